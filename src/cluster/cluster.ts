@@ -1,0 +1,32 @@
+import type { ObjectRef } from "../snapshot/object-ref.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import type { NodeWriter } from "./node-writer.js";
+
+/** A problem is a sentence that names the cause and the next step. It holds no credential. */
+export type ClusterHealth =
+  | { readonly state: "current" }
+  /** The snapshot is whole, but may have missed changes since then. */
+  | { readonly state: "stale"; readonly since: number; readonly problem: string }
+  /** There is no snapshot to answer from. */
+  | { readonly state: "blind"; readonly problem: string };
+
+/** A configured cluster: a watched API server, or a saved file. */
+export interface Cluster {
+  readonly name: string;
+  readonly snapshot: Snapshot;
+  /** Absent for a saved file. */
+  readonly writer: NodeWriter | undefined;
+  /** Resolves once the first list has ended, well or badly. It never rejects, and keeps trying. */
+  start(): Promise<void>;
+  stop(): Promise<void>;
+  health(): ClusterHealth;
+  /** The clock, or a saved file's newest moment. */
+  now(): number;
+  /** Reads these objects from the API server into the snapshot, and says whether that changed it. */
+  fetch(refs: readonly ObjectRef[]): Promise<boolean>;
+  /**
+   * Brings up to date, straight from the API server, all that a write to these nodes rests on: the nodes,
+   * the pods on them, and the pods that wait. Rejects if it cannot.
+   */
+  refresh(nodeNames: readonly string[]): Promise<void>;
+}

@@ -1,0 +1,31 @@
+import type { ObjectRef } from "../snapshot/object-ref.js";
+import type { CauseCode } from "./codes.js";
+import type { Text } from "./text.js";
+
+/** `progressing`: waiting will do. `failing`: it started, and crashes. */
+export type State = "ok" | "progressing" | "stuck" | "failing";
+
+/** Something for a person to do by hand. */
+export interface Advice {
+  readonly message: Text;
+  /** Safe to paste into a shell. */
+  readonly command?: string;
+  /** The corrected part of a manifest. */
+  readonly yaml?: string;
+  readonly risk?: "low" | "high";
+}
+
+/** One link of a chain, or a finding. */
+export interface Cause {
+  readonly code: CauseCode;
+  /** One sentence that can stand alone. */
+  readonly message: Text;
+  /** Numbers, names and quotations that back the message. */
+  readonly evidence?: Text;
+  readonly objects: readonly ObjectRef[];
+  /** With the code, it tells this cause from others: the same for every pod that it strands, and for their replacements. */
+  readonly identity: string;
+  /** The namespace whose objects the words describe. Absent where they describe the cluster. */
+  readonly namespace?: string;
+  readonly advice: readonly Advice[];
+}

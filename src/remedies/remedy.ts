@@ -1,0 +1,60 @@
+import type { Advice } from "../diagnosis/cause.js";
+import type { Text } from "../diagnosis/text.js";
+import type { ObjectRef } from "../snapshot/object-ref.js";
+import type { Taint } from "../snapshot/taint.js";
+
+export type Risk = "low" | "high";
+
+export type NodeChange = { readonly nodes: readonly string[] } & (
+  | { readonly action: "remove-taint" | "add-taint"; readonly taint: Taint }
+  | { readonly action: "uncordon"; readonly taint?: undefined }
+);
+
+/** What else a change touches. */
+export interface BlastRadius {
+  /** Waiting pods of other workloads that would fit on the changed nodes, and their workloads. */
+  readonly otherPods: readonly ObjectRef[];
+  readonly otherWorkloads: readonly ObjectRef[];
+  /** DaemonSets that would start a pod there. */
+  readonly daemonSets: readonly ObjectRef[];
+  /** Pods there that tolerate the taint by its key or, where a taint is added, that do not and will stay. */
+  readonly reliantPods: readonly ObjectRef[];
+}
+
+/** A change to nodes that a what-if has proved. Only these get a button. It survives JSON. */
+export type NodeRemedy = NodeChange & {
+  readonly risk: Risk;
+  /** Such as "Remove the taint `maintenance=true:NoSchedule` from `worker-1`". */
+  readonly title: Text;
+  /** What follows from it, the risk and the blast radius included. */
+  readonly message: Text;
+  readonly command: string;
+  /** Node names recur, so each node's uid is kept, in the order of `nodes`. */
+  readonly nodeUids: readonly string[];
+  /** The workloads, or bare pods, that it is for. None where the control-plane taint is added. */
+  readonly workloads: readonly ObjectRef[];
+  /** Their waiting pods that the what-if placed. */
+  readonly placedPods: readonly ObjectRef[];
+  readonly blastRadius: BlastRadius;
+};
+
+export interface ManualRemedy extends Advice {
+  readonly action: "manual";
+  readonly risk: Risk;
+  /** The namespace whose objects the advice names. */
+  readonly namespace?: string;
+}
+
+export type Remedy = NodeRemedy | ManualRemedy;
+
+/** The operator's limits. A change that they rule out is shown as advice, with no button. */
+export interface RemedyPolicy {
+  readonly maxNodes: number;
+  /** Why this change may not be made on this node, as a clause such as "the key is protected". */
+  objection(
+    change: Omit<NodeChange, "nodes">,
+    node: { readonly name: string; readonly labels: ReadonlyMap<string, string> },
+  ): string | undefined;
+}
+
+export const NO_LIMITS: RemedyPolicy = { maxNodes: 10, objection: () => undefined };

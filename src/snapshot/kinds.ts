@@ -1,0 +1,62 @@
+import type { z } from "zod";
+import { deviceClass, resourceClaim } from "./kinds/devices.js";
+import { event } from "./kinds/event.js";
+import { nodeClaim, nodePool } from "./kinds/karpenter.js";
+import { node } from "./kinds/node.js";
+import { pod } from "./kinds/pod.js";
+import { limitRange, namespace, priorityClass, resourceQuota, runtimeClass, service } from "./kinds/policy.js";
+import {
+  claim,
+  csiDriver,
+  csiNode,
+  csiStorageCapacity,
+  persistentVolume,
+  storageClass,
+  volumeAttachment,
+} from "./kinds/storage.js";
+import { workload } from "./kinds/workload.js";
+
+/** Each schema checks an object as the API writes it, and keeps only the fields that the engine reads. */
+const SCHEMAS = {
+  Node: node,
+  Namespace: namespace,
+  Pod: pod,
+  Event: event,
+  PersistentVolumeClaim: claim,
+  PersistentVolume: persistentVolume,
+  StorageClass: storageClass,
+  CSINode: csiNode,
+  CSIDriver: csiDriver,
+  CSIStorageCapacity: csiStorageCapacity,
+  VolumeAttachment: volumeAttachment,
+  DaemonSet: workload("DaemonSet"),
+  Deployment: workload("Deployment"),
+  ReplicaSet: workload("ReplicaSet"),
+  StatefulSet: workload("StatefulSet"),
+  Job: workload("Job"),
+  ResourceQuota: resourceQuota,
+  LimitRange: limitRange,
+  PriorityClass: priorityClass,
+  RuntimeClass: runtimeClass,
+  Service: service,
+  ResourceClaim: resourceClaim,
+  DeviceClass: deviceClass,
+  NodePool: nodePool,
+  NodeClaim: nodeClaim,
+} as const;
+
+export type Kind = keyof typeof SCHEMAS;
+export type ObjectOf<K extends Kind> = Readonly<z.output<(typeof SCHEMAS)[K]>>;
+export type ClusterObject = { [K in Kind]: ObjectOf<K> }[Kind];
+
+export const KINDS = Object.keys(SCHEMAS) as readonly Kind[];
+
+export function isKind(kind: string): kind is Kind {
+  return Object.hasOwn(SCHEMAS, kind);
+}
+
+/** Throws a ZodError that says where the object is bad. */
+export function slim<K extends Kind>(kind: K, raw: unknown): ObjectOf<K> {
+  const schema: z.ZodType = SCHEMAS[kind];
+  return schema.parse(raw) as ObjectOf<K>;
+}

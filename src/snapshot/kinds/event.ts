@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { message, number, optional, section, time, word } from "./fields.js";
+import { type Metadata, metadata, toMetadata } from "./metadata.js";
+
+export interface ClusterEvent extends Metadata<"Event"> {
+  readonly about: {
+    readonly kind: string;
+    readonly namespace: string;
+    readonly name: string;
+    readonly uid: string;
+    readonly fieldPath: string;
+  };
+  readonly type: string;
+  readonly reason: string;
+  readonly message: string;
+  readonly reporter: string;
+  readonly count: number;
+  readonly firstSeen: number;
+  readonly lastSeen: number;
+}
+
+const subject = optional(z.object({ kind: word, namespace: word, name: word, uid: word, fieldPath: word }));
+const NO_SUBJECT = { kind: "", namespace: "", name: "", uid: "", fieldPath: "" };
+
+/** Reads both the core API's events and those of events.k8s.io. */
+export const event = z
+  .object({
+    metadata,
+    involvedObject: subject,
+    regarding: subject,
+    type: word,
+    reason: word,
+    message,
+    note: message,
+    reportingComponent: word,
+    reportingController: word,
+    source: section({ component: word }),
+    count: number,
+    deprecatedCount: number,
+    series: section({ count: number, lastObservedTime: time }),
+    firstTimestamp: time,
+    lastTimestamp: time,
+    deprecatedFirstTimestamp: time,
+    deprecatedLastTimestamp: time,
+    eventTime: time,
+  })
+  .transform((raw): ClusterEvent => {
+    const began = raw.eventTime ?? raw.metadata.creationTimestamp ?? 0;
+    return {
+      ...toMetadata("Event", raw.metadata),
+      about: raw.involvedObject ?? raw.regarding ?? NO_SUBJECT,
+      type: raw.type,
+      reason: raw.reason,
+      message: raw.message || raw.note,
+      reporter: raw.reportingComponent || raw.reportingController || raw.source.component,
+      count: raw.series.count ?? raw.count ?? raw.deprecatedCount ?? 1,
+      firstSeen: raw.firstTimestamp ?? raw.deprecatedFirstTimestamp ?? began,
+      lastSeen: raw.series.lastObservedTime ?? raw.lastTimestamp ?? raw.deprecatedLastTimestamp ?? began,
+    };
+  });
+
+/** Most of a busy cluster's events are these, and no rule reads them. */
+const ROUTINE_REASONS = new Set([
+  "Scheduled",
+  "Created",
+  "Started",
+  "Killing",
+  "ScalingReplicaSet",
+  "RegisteredNode",
+  "Completed",
+]);
+
+export function isRoutine({ type, reason, about }: ClusterEvent): boolean {
+  if (type === "Warning") return false;
+  return ROUTINE_REASONS.has(reason) || (reason === "SuccessfulDelete" && about.kind !== "DaemonSet");
+}

@@ -1,0 +1,118 @@
+import { z } from "zod";
+import { maskCredentials } from "../mask.js";
+import { parseMilli, type Resources, toSchedulerUnits } from "../quantity.js";
+import { type Labels, type NodeSelectorTerm, type Selector, selectorOf } from "../selector.js";
+import { sharing } from "./sharing.js";
+
+export const NOTHING: readonly never[] = Object.freeze([]);
+
+/** Kubernetes writes `null` and omits a field alike. */
+export function optional<T extends z.ZodType>(schema: T): z.ZodType<z.output<T> | undefined> {
+  return schema.nullish().transform((value) => value ?? undefined);
+}
+
+export function list<T extends z.ZodType>(schema: T): z.ZodType<readonly z.output<T>[]> {
+  return z
+    .array(schema)
+    .nullish()
+    .transform((values) => (values?.length ? values : NOTHING));
+}
+
+/** A nested object that may be absent, and then reads as if it were empty. */
+export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  const object = z.object(shape);
+  const empty = object.parse({});
+  return object.nullish().transform((value) => value ?? empty);
+}
+
+export const string = optional(z.string());
+export const word = z
+  .string()
+  .nullish()
+  .transform((value) => value ?? "");
+export const number = optional(z.number());
+export const count = z
+  .number()
+  .nullish()
+  .transform((value) => value ?? 0);
+export const flag = z
+  .boolean()
+  .nullish()
+  .transform((value) => value ?? false);
+export const strings = list(z.string());
+export const stringMap = optional(z.record(z.string(), z.string()));
+export const message = z
+  .string()
+  .nullish()
+  .transform((value) => (value ? maskCredentials(value) : ""));
+
+/** Milliseconds since the epoch. */
+export const time = optional(z.string().transform(Date.parse).pipe(z.number("not a date and time")));
+
+const quantity = z
+  .union([z.string(), z.number().transform(String)])
+  .refine((value) => parseMilli(value) !== undefined, "not a Kubernetes quantity");
+export type Quantities = Readonly<Record<string, string>>;
+export const quantities = optional(z.record(z.string(), quantity));
+export const bytes = optional(quantity.transform((value) => toSchedulerUnits("storage", parseMilli(value) ?? 0n)));
+
+export const toResources = sharing(
+  (amounts: Quantities | undefined): Resources =>
+    new Map(
+      Object.entries(amounts ?? {}).map(([name, text]) => [name, toSchedulerUnits(name, parseMilli(text) ?? 0n)]),
+    ),
+);
+
+export const toLabels = sharing(
+  (labels: Record<string, string> | undefined): Labels => new Map(Object.entries(labels ?? {})),
+);
+export const labels = stringMap.transform(toLabels);
+
+/** Long annotations are other tools' state, and can hold a whole manifest with its environment values. */
+const MAX_ANNOTATION_LENGTH = 256;
+export const annotations = stringMap.transform((all) =>
+  toLabels(
+    Object.fromEntries(
+      Object.entries(all ?? {}).filter(
+        ([key, value]) => value.length <= MAX_ANNOTATION_LENGTH && !key.endsWith("last-applied-configuration"),
+      ),
+    ),
+  ),
+);
+
+const requirements = list(z.object({ key: z.string(), operator: z.string(), values: strings }));
+
+export const selector = optional(
+  z
+    .object({ matchLabels: stringMap, matchExpressions: requirements })
+    .transform((raw): Selector => [...selectorOf(Object.entries(raw.matchLabels ?? {})), ...raw.matchExpressions]),
+);
+
+export const nodeSelectorTerms = optional(
+  z
+    .object({ nodeSelectorTerms: list(section({ matchExpressions: requirements, matchFields: requirements })) })
+    .transform((raw): readonly NodeSelectorTerm[] =>
+      raw.nodeSelectorTerms.map((term) => ({ expressions: term.matchExpressions, fields: term.matchFields })),
+    ),
+);
+
+export interface Condition {
+  readonly type: string;
+  readonly status: string;
+  readonly reason: string;
+  readonly message: string;
+  readonly since?: number;
+}
+
+export const conditions = list(
+  z
+    .object({ type: z.string(), status: word, reason: word, message, lastTransitionTime: time })
+    .transform(({ lastTransitionTime, ...rest }): Condition => ({ ...rest, since: lastTransitionTime })),
+);
+
+export function conditionOf(
+  object: { readonly conditions: readonly Condition[] },
+  type: string,
+): Condition | undefined {
+  return object.conditions.find((condition) => condition.type === type);
+}

@@ -1,0 +1,53 @@
+import { z } from "zod";
+import type { Labels } from "../selector.js";
+import { flag, labels, list, string, time, word } from "./fields.js";
+import { sharing } from "./sharing.js";
+
+export interface Owner {
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string;
+}
+
+export interface Metadata<Kind extends string = string> {
+  readonly kind: Kind;
+  /** Empty for a cluster-scoped object. */
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid: string;
+  /** The resourceVersion, or 0. It keeps a slow read from replacing a newer watch event. */
+  readonly version: number;
+  readonly labels: Labels;
+  /** The controller among the owners. */
+  readonly owner?: Owner;
+  readonly createdAt?: number;
+  readonly deletedAt?: number;
+}
+
+export const metadata = z.object({
+  name: z.string().min(1),
+  namespace: word,
+  uid: word,
+  resourceVersion: string,
+  labels,
+  ownerReferences: list(z.object({ kind: z.string(), name: z.string(), uid: word, controller: flag })),
+  creationTimestamp: time,
+  deletionTimestamp: time,
+});
+
+const sharedOwner = sharing(({ kind, name, uid }: Owner): Owner => ({ kind, name, uid }));
+
+export function toMetadata<Kind extends string>(kind: Kind, raw: z.output<typeof metadata>): Metadata<Kind> {
+  const owner = raw.ownerReferences.find(({ controller }) => controller);
+  return {
+    kind,
+    namespace: raw.namespace,
+    name: raw.name,
+    uid: raw.uid,
+    version: Number(raw.resourceVersion) || 0,
+    labels: raw.labels,
+    owner: owner && sharedOwner(owner),
+    createdAt: raw.creationTimestamp,
+    deletedAt: raw.deletionTimestamp,
+  };
+}

@@ -1,0 +1,119 @@
+import { z } from "zod";
+import type { Resources } from "../quantity.js";
+import type { Labels } from "../selector.js";
+import type { Taint } from "../taint.js";
+import {
+  annotations,
+  type Condition,
+  conditionOf,
+  flag,
+  list,
+  message,
+  optional,
+  quantities,
+  section,
+  string,
+  strings,
+  time,
+  toResources,
+  word,
+} from "./fields.js";
+import { type Metadata, metadata, toMetadata } from "./metadata.js";
+
+/** A field manager, and when it last wrote any of its fields. */
+export interface Writer {
+  readonly manager: string;
+  readonly at?: number;
+}
+
+export interface Node extends Metadata<"Node"> {
+  readonly annotations: Labels;
+  readonly taints: readonly Taint[];
+  readonly unschedulable: boolean;
+  readonly providerId: string;
+  readonly allocatable: Resources;
+  readonly capacity: Resources;
+  readonly conditions: readonly Condition[];
+  readonly heartbeatAt?: number;
+  readonly kubeletVersion: string;
+  readonly declaredFeatures: readonly string[];
+  readonly taintsWriter?: Writer;
+  readonly cordonWriter?: Writer;
+}
+
+export const taints = list(
+  z.object({ key: z.string(), value: string, effect: z.string(), timeAdded: string }).transform(
+    ({ key, value, effect, timeAdded }): Taint => ({
+      key,
+      ...(value ? { value } : {}),
+      effect,
+      ...(timeAdded ? { timeAdded } : {}),
+    }),
+  ),
+);
+
+const owned = optional(z.object({}));
+const managedField = z.object({
+  manager: word,
+  time,
+  fieldsV1: section({ "f:spec": section({ "f:taints": owned, "f:unschedulable": owned }) }),
+});
+
+function lastWriter(
+  entries: readonly z.output<typeof managedField>[],
+  field: "f:taints" | "f:unschedulable",
+): Writer | undefined {
+  return entries
+    .filter(({ fieldsV1 }) => fieldsV1["f:spec"][field])
+    .map((entry) => ({ manager: entry.manager, at: entry.time }))
+    .sort((a, b) => (b.at ?? 0) - (a.at ?? 0))[0];
+}
+
+export const node = z
+  .object({
+    metadata: metadata.extend({ annotations, managedFields: list(managedField) }),
+    spec: section({ taints, unschedulable: flag, providerID: word }),
+    status: section({
+      allocatable: quantities,
+      capacity: quantities,
+      conditions: list(
+        z.object({
+          type: z.string(),
+          status: word,
+          reason: word,
+          message,
+          lastTransitionTime: time,
+          lastHeartbeatTime: time,
+        }),
+      ),
+      nodeInfo: section({ kubeletVersion: word }),
+      declaredFeatures: strings,
+    }),
+  })
+  .transform(
+    ({ metadata: raw, spec, status }): Node => ({
+      ...toMetadata("Node", raw),
+      annotations: raw.annotations,
+      taints: spec.taints,
+      unschedulable: spec.unschedulable,
+      providerId: spec.providerID,
+      allocatable: toResources(status.allocatable ?? status.capacity),
+      capacity: toResources(status.capacity),
+      conditions: status.conditions.map((each) => ({
+        type: each.type,
+        status: each.status,
+        reason: each.reason,
+        message: each.message,
+        since: each.lastTransitionTime,
+      })),
+      heartbeatAt: Math.max(0, ...status.conditions.map((each) => each.lastHeartbeatTime ?? 0)) || undefined,
+      kubeletVersion: status.nodeInfo.kubeletVersion,
+      declaredFeatures: status.declaredFeatures,
+      taintsWriter: lastWriter(raw.managedFields, "f:taints"),
+      cordonWriter: lastWriter(raw.managedFields, "f:unschedulable"),
+    }),
+  );
+
+export function isReady(candidate: Node): boolean {
+  return conditionOf(candidate, "Ready")?.status === "True";
+}

@@ -1,0 +1,238 @@
+import { z } from "zod";
+import type { Resources } from "../quantity.js";
+import type { Labels, NodeSelectorTerm, Selector } from "../selector.js";
+import type { Toleration } from "../taint.js";
+import {
+  count,
+  flag,
+  list,
+  nodeSelectorTerms,
+  number,
+  type Quantities,
+  quantities,
+  section,
+  selector,
+  string,
+  stringMap,
+  strings,
+  toLabels,
+  word,
+} from "./fields.js";
+import { type Volume, volumes } from "./pod-volumes.js";
+import { type ContainerRole, totalRequests } from "./requests.js";
+import { sharing } from "./sharing.js";
+
+export interface HostPort {
+  readonly port: number;
+  readonly protocol: string;
+  readonly ip: string;
+}
+
+/** Commands, arguments and environment values are never kept. */
+export interface Container {
+  readonly name: string;
+  readonly role: ContainerRole;
+  readonly image: string;
+  /** As written, with limits standing in for absent requests. */
+  readonly requests: Quantities;
+  readonly hostPorts: readonly HostPort[];
+}
+
+export interface PodAffinityTerm {
+  readonly selector?: Selector;
+  readonly namespaces: readonly string[];
+  readonly namespaceSelector?: Selector;
+  readonly topologyKey: string;
+}
+
+export interface SpreadConstraint {
+  readonly topologyKey: string;
+  readonly maxSkew: number;
+  readonly minDomains: number;
+  readonly selector?: Selector;
+  readonly matchLabelKeys: readonly string[];
+  readonly honorsAffinity: boolean;
+  readonly honorsTaints: boolean;
+}
+
+/** Holds required rules only: preferences never keep a pod waiting. */
+export interface PodSpec {
+  /** Init containers and sidecars in their order, then the main ones. */
+  readonly containers: readonly Container[];
+  readonly requests: Resources;
+  readonly podLevelRequests?: Quantities;
+  readonly overhead?: Quantities;
+  readonly nodeSelector: Labels;
+  readonly nodeAffinity?: readonly NodeSelectorTerm[];
+  readonly podAffinity: readonly PodAffinityTerm[];
+  readonly podAntiAffinity: readonly PodAffinityTerm[];
+  readonly spread: readonly SpreadConstraint[];
+  readonly tolerations: readonly Toleration[];
+  readonly volumes: readonly Volume[];
+  readonly resourceClaims: readonly {
+    readonly name: string;
+    readonly claimName?: string;
+    readonly templateName?: string;
+  }[];
+  readonly gates: readonly string[];
+  readonly pullSecrets: readonly string[];
+  readonly schedulerName: string;
+  readonly serviceAccountName: string;
+  readonly priority: number;
+  readonly priorityClassName?: string;
+  readonly runtimeClassName?: string;
+  readonly mayPreempt: boolean;
+  readonly hostNetwork: boolean;
+  readonly restartPolicy: string;
+}
+
+export const DEFAULT_SCHEDULER = "default-scheduler";
+const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
+
+const container = z.object({
+  name: word,
+  image: word,
+  restartPolicy: string,
+  resources: section({ requests: quantities, limits: quantities }),
+  ports: list(z.object({ containerPort: count, hostPort: count, hostIP: word, protocol: word })),
+});
+
+const podAffinity = section({
+  [REQUIRED]: list(
+    z.object({ labelSelector: selector, namespaces: strings, namespaceSelector: selector, topologyKey: word }),
+  ),
+}).transform((raw): readonly PodAffinityTerm[] =>
+  raw[REQUIRED].map(({ labelSelector, ...rest }) => ({ selector: labelSelector, ...rest })),
+);
+
+const named = list(z.object({ name: word })).transform((all) => all.map(({ name }) => name));
+
+export const rawPodSpec = section({
+  nodeName: word,
+  containers: list(container),
+  initContainers: list(container),
+  resources: section({ requests: quantities }),
+  overhead: quantities,
+  nodeSelector: stringMap,
+  affinity: section({
+    nodeAffinity: section({ [REQUIRED]: nodeSelectorTerms }),
+    podAffinity,
+    podAntiAffinity: podAffinity,
+  }),
+  topologySpreadConstraints: list(
+    z.object({
+      topologyKey: word,
+      maxSkew: count,
+      minDomains: number,
+      whenUnsatisfiable: word,
+      labelSelector: selector,
+      matchLabelKeys: strings,
+      nodeAffinityPolicy: word,
+      nodeTaintsPolicy: word,
+    }),
+  ),
+  tolerations: list(z.object({ key: word, operator: word, value: word, effect: word, tolerationSeconds: number })),
+  volumes,
+  resourceClaims: list(z.object({ name: word, resourceClaimName: string, resourceClaimTemplateName: string })),
+  schedulingGates: named,
+  imagePullSecrets: named,
+  schedulerName: word,
+  serviceAccountName: word,
+  priority: count,
+  priorityClassName: string,
+  runtimeClassName: string,
+  preemptionPolicy: word,
+  hostNetwork: flag,
+  restartPolicy: word,
+});
+type RawPodSpec = z.output<typeof rawPodSpec>;
+
+/** Applies the API server's defaults for Pods, which templates lack. */
+function toContainer(raw: z.output<typeof container>, role: ContainerRole, hostNetwork: boolean): Container {
+  const hostPorts = raw.ports
+    .map((each) => ({
+      port: each.hostPort || (hostNetwork ? each.containerPort : 0),
+      protocol: each.protocol || "TCP",
+      ip: each.hostIP || "0.0.0.0",
+    }))
+    .filter(({ port }) => port > 0);
+  return {
+    name: raw.name,
+    role,
+    image: raw.image,
+    requests: { ...raw.resources.limits, ...raw.resources.requests },
+    hostPorts,
+  };
+}
+
+const toTolerations = sharing((all: RawPodSpec["tolerations"]): readonly Toleration[] =>
+  all.map(({ operator, tolerationSeconds, ...rest }) => ({
+    ...rest,
+    operator: operator || "Equal",
+    seconds: tolerationSeconds,
+  })),
+);
+
+function toSpread(all: RawPodSpec["topologySpreadConstraints"]): SpreadConstraint[] {
+  return all
+    .filter(({ whenUnsatisfiable }) => whenUnsatisfiable !== "ScheduleAnyway")
+    .map((raw) => ({
+      topologyKey: raw.topologyKey,
+      maxSkew: raw.maxSkew,
+      minDomains: raw.minDomains ?? 1,
+      selector: raw.labelSelector,
+      matchLabelKeys: raw.matchLabelKeys,
+      honorsAffinity: raw.nodeAffinityPolicy !== "Ignore",
+      honorsTaints: raw.nodeTaintsPolicy === "Honor",
+    }));
+}
+
+const sharedSpec = sharing((raw: RawPodSpec): PodSpec => {
+  const containers = [
+    ...raw.initContainers.map((each) =>
+      toContainer(each, each.restartPolicy === "Always" ? "sidecar" : "init", raw.hostNetwork),
+    ),
+    ...raw.containers.map((each) => toContainer(each, "main", raw.hostNetwork)),
+  ];
+  return {
+    containers,
+    requests: totalRequests({
+      containers: containers.map(({ role, requests }) => ({ role, views: [requests] })),
+      podLevel: raw.resources.requests,
+      overhead: raw.overhead,
+    }),
+    podLevelRequests: raw.resources.requests,
+    overhead: raw.overhead,
+    nodeSelector: toLabels(raw.nodeSelector),
+    nodeAffinity: raw.affinity.nodeAffinity[REQUIRED],
+    podAffinity: raw.affinity.podAffinity,
+    podAntiAffinity: raw.affinity.podAntiAffinity,
+    spread: toSpread(raw.topologySpreadConstraints),
+    tolerations: toTolerations(raw.tolerations),
+    volumes: raw.volumes,
+    resourceClaims: raw.resourceClaims.map((each) => ({
+      name: each.name,
+      claimName: each.resourceClaimName,
+      templateName: each.resourceClaimTemplateName,
+    })),
+    gates: raw.schedulingGates,
+    pullSecrets: raw.imagePullSecrets,
+    schedulerName: raw.schedulerName || DEFAULT_SCHEDULER,
+    serviceAccountName: raw.serviceAccountName || "default",
+    priority: raw.priority,
+    priorityClassName: raw.priorityClassName,
+    runtimeClassName: raw.runtimeClassName,
+    mayPreempt: raw.preemptionPolicy !== "Never",
+    hostNetwork: raw.hostNetwork,
+    restartPolicy: raw.restartPolicy || "Always",
+  };
+});
+
+/**
+ * Equal specs come back as one object. A pod that has started drops its node affinity, which no longer
+ * matters, and which would make each of a DaemonSet's pods differ.
+ */
+export function toPodSpec(raw: RawPodSpec, hasStarted = false): PodSpec {
+  const affinity = hasStarted ? { ...raw.affinity, nodeAffinity: { [REQUIRED]: undefined } } : raw.affinity;
+  return sharedSpec({ ...raw, nodeName: "", affinity });
+}

@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { flag, list, optional, strings, word } from "./fields.js";
+
+/** The volumes that can keep a pod waiting. */
+export type Volume =
+  | { readonly type: "claim"; readonly name: string; readonly claimName: string }
+  /** Its claim is named `POD-VOLUME`. */
+  | { readonly type: "ephemeral"; readonly name: string }
+  | { readonly type: "csi"; readonly name: string; readonly driver: string }
+  | InlineDisk;
+
+export interface InlineDisk {
+  readonly type: "disk";
+  readonly name: string;
+  readonly plugin: "gcePersistentDisk" | "awsElasticBlockStore" | "iscsi" | "rbd";
+  readonly id: string;
+  readonly readOnly: boolean;
+  /** Two RBD images are the same only where they share a monitor. */
+  readonly monitors: readonly string[];
+}
+
+const volume = z
+  .object({
+    name: word,
+    persistentVolumeClaim: optional(z.object({ claimName: z.string() })),
+    ephemeral: optional(z.object({})),
+    csi: optional(z.object({ driver: z.string() })),
+    gcePersistentDisk: optional(z.object({ pdName: word, readOnly: flag })),
+    awsElasticBlockStore: optional(z.object({ volumeID: word, readOnly: flag })),
+    iscsi: optional(z.object({ iqn: word, readOnly: flag })),
+    rbd: optional(z.object({ image: word, pool: word, monitors: strings, readOnly: flag })),
+  })
+  .transform(
+    ({ name, gcePersistentDisk: gce, awsElasticBlockStore: ebs, iscsi, rbd, ...source }): Volume | undefined => {
+      const disk = (plugin: InlineDisk["plugin"], id: string, readOnly: boolean): InlineDisk => ({
+        type: "disk",
+        name,
+        plugin,
+        id,
+        readOnly,
+        monitors: rbd?.monitors ?? [],
+      });
+      if (source.persistentVolumeClaim)
+        return { type: "claim", name, claimName: source.persistentVolumeClaim.claimName };
+      if (source.ephemeral) return { type: "ephemeral", name };
+      if (source.csi) return { type: "csi", name, driver: source.csi.driver };
+      if (gce) return disk("gcePersistentDisk", gce.pdName, gce.readOnly);
+      if (ebs) return disk("awsElasticBlockStore", ebs.volumeID, ebs.readOnly);
+      if (iscsi) return disk("iscsi", iscsi.iqn, iscsi.readOnly);
+      return rbd && disk("rbd", `${rbd.pool || "rbd"}/${rbd.image}`, rbd.readOnly);
+    },
+  );
+
+export const volumes = list(volume).transform((all): readonly Volume[] => all.filter((each) => each !== undefined));

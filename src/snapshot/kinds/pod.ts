@@ -1,0 +1,150 @@
+import { z } from "zod";
+import type { Resources } from "../quantity.js";
+import {
+  type Condition,
+  conditionOf,
+  conditions,
+  count,
+  flag,
+  list,
+  message,
+  NOTHING,
+  optional,
+  quantities,
+  section,
+  string,
+  time,
+  word,
+} from "./fields.js";
+import { type Metadata, metadata, toMetadata } from "./metadata.js";
+import { type PodSpec, rawPodSpec, toPodSpec } from "./pod-spec.js";
+import { totalRequests } from "./requests.js";
+import { sharing } from "./sharing.js";
+
+/** The termination message is the container's own output, so it is never kept. */
+export interface Termination {
+  readonly reason: string;
+  readonly exitCode: number;
+  readonly finishedAt?: number;
+}
+
+export interface ContainerStatus {
+  readonly name: string;
+  readonly ready: boolean;
+  readonly started: boolean;
+  readonly restartCount: number;
+  readonly waiting?: { readonly reason: string; readonly message: string };
+  readonly running?: { readonly startedAt?: number };
+  readonly terminated?: Termination;
+  readonly lastTerminated?: Termination;
+}
+
+export interface Pod extends Metadata<"Pod"> {
+  readonly spec: PodSpec;
+  /** Empty until the pod has a node. */
+  readonly nodeName: string;
+  readonly nominatedNodeName: string;
+  /** What the scheduler reserves: the spec's requests, or more during a resize. */
+  readonly requests: Resources;
+  readonly phase: string;
+  readonly reason: string;
+  readonly message: string;
+  readonly ready: boolean;
+  readonly scheduledAt?: number;
+  /** These two are empty for a pod that has succeeded, or runs and is ready: most pods, and most of their size. */
+  readonly conditions: readonly Condition[];
+  readonly statuses: readonly ContainerStatus[];
+  /** The ResourceClaims made from the spec's templates. */
+  readonly claimStatuses: readonly { readonly name: string; readonly resourceClaimName?: string }[];
+}
+
+const termination = optional(z.object({ reason: word, exitCode: count, finishedAt: time }));
+
+const containerStatus = z.object({
+  name: word,
+  ready: flag,
+  started: flag,
+  restartCount: count,
+  state: section({
+    waiting: optional(z.object({ reason: word, message })),
+    running: optional(z.object({ startedAt: time })),
+    terminated: termination,
+  }),
+  lastState: section({ terminated: termination }),
+  resources: optional(z.object({ requests: quantities })),
+  allocatedResources: quantities,
+});
+type RawStatus = z.output<typeof containerStatus>;
+
+function toStatus({ name, ready, started, restartCount, state, lastState }: RawStatus): ContainerStatus {
+  return { name, ready, started, restartCount, ...state, lastTerminated: lastState.terminated };
+}
+
+const sharedRequests = sharing(totalRequests);
+
+function requestsWithResize(spec: PodSpec, statuses: readonly RawStatus[], isInfeasible: boolean): Resources {
+  if (!statuses.some(({ resources }) => resources)) return spec.requests;
+  const containers = spec.containers.map(({ name, role, requests }) => {
+    const status = role === "init" ? undefined : statuses.find((each) => each.name === name);
+    if (!status?.resources) return { role, views: [requests] };
+    return { role, views: [isInfeasible ? undefined : requests, status.resources.requests, status.allocatedResources] };
+  });
+  return sharedRequests({ containers, podLevel: spec.podLevelRequests, overhead: spec.overhead });
+}
+
+export const pod = z
+  .object({
+    metadata,
+    spec: rawPodSpec,
+    status: section({
+      phase: word,
+      reason: word,
+      message,
+      nominatedNodeName: word,
+      conditions,
+      initContainerStatuses: list(containerStatus),
+      containerStatuses: list(containerStatus),
+      resourceClaimStatuses: list(z.object({ name: word, resourceClaimName: string })),
+    }),
+  })
+  .transform(({ metadata: rawMetadata, spec: rawSpec, status }): Pod => {
+    const phase = status.phase || "Pending";
+    const statuses = [...status.initContainerStatuses, ...status.containerStatuses];
+    const ready = conditionOf(status, "Ready")?.status === "True";
+    const isSettled =
+      phase === "Succeeded" || (phase === "Running" && ready && !statuses.some(({ state }) => state.waiting));
+    const spec = toPodSpec(rawSpec, isSettled);
+    return {
+      ...toMetadata("Pod", rawMetadata),
+      spec,
+      nodeName: rawSpec.nodeName,
+      nominatedNodeName: status.nominatedNodeName,
+      requests: requestsWithResize(spec, statuses, conditionOf(status, "PodResizePending")?.reason === "Infeasible"),
+      phase,
+      reason: status.reason,
+      message: status.message,
+      ready,
+      scheduledAt: rawSpec.nodeName
+        ? (conditionOf(status, "PodScheduled")?.since ?? rawMetadata.creationTimestamp)
+        : undefined,
+      conditions: isSettled ? NOTHING : status.conditions,
+      statuses: isSettled ? NOTHING : statuses.map(toStatus),
+      claimStatuses: status.resourceClaimStatuses,
+    };
+  });
+
+export function hasEnded({ phase }: Pod): boolean {
+  return phase === "Succeeded" || phase === "Failed";
+}
+
+/** The scheduler still has this pod to place. */
+export function awaitsNode(candidate: Pod): boolean {
+  return !candidate.nodeName && !hasEnded(candidate) && candidate.deletedAt === undefined;
+}
+
+export function claimNamesOf({ name, spec }: Pick<Pod, "name" | "spec">): string[] {
+  return spec.volumes.flatMap((volume) => {
+    if (volume.type === "claim") return [volume.claimName];
+    return volume.type === "ephemeral" ? [`${name}-${volume.name}`] : [];
+  });
+}

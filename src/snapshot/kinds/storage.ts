@@ -1,0 +1,140 @@
+import { z } from "zod";
+import type { NodeSelectorTerm, Selector } from "../selector.js";
+import {
+  annotations,
+  bytes,
+  flag,
+  list,
+  nodeSelectorTerms,
+  number,
+  optional,
+  section,
+  selector,
+  string,
+  strings,
+  word,
+} from "./fields.js";
+import { metadata, toMetadata } from "./metadata.js";
+
+const annotated = metadata.extend({ annotations });
+const LEGACY_CLASS = "volume.beta.kubernetes.io/storage-class";
+
+export const claim = z
+  .object({
+    metadata: annotated,
+    spec: section({
+      storageClassName: string,
+      volumeName: word,
+      accessModes: strings,
+      volumeMode: word,
+      volumeAttributesClassName: word,
+      selector,
+      resources: section({ requests: section({ storage: bytes }) }),
+    }),
+    status: section({ phase: word }),
+  })
+  .transform(({ metadata: raw, spec, status }) => ({
+    ...toMetadata("PersistentVolumeClaim", raw),
+    /** Absent asks for the default class; empty asks for none. */
+    className: raw.annotations.get(LEGACY_CLASS) ?? spec.storageClassName,
+    volumeName: spec.volumeName,
+    isBound: spec.volumeName !== "" && raw.annotations.has("pv.kubernetes.io/bind-completed"),
+    selectedNode: raw.annotations.get("volume.kubernetes.io/selected-node"),
+    accessModes: spec.accessModes,
+    volumeMode: spec.volumeMode || "Filesystem",
+    attributesClassName: spec.volumeAttributesClassName,
+    selector: spec.selector,
+    size: spec.resources.requests.storage ?? 0n,
+    phase: status.phase,
+  }));
+export type Claim = Readonly<z.output<typeof claim>>;
+
+export const persistentVolume = z
+  .object({
+    metadata: annotated,
+    spec: section({
+      storageClassName: word,
+      accessModes: strings,
+      volumeMode: word,
+      volumeAttributesClassName: word,
+      capacity: section({ storage: bytes }),
+      claimRef: optional(z.object({ namespace: word, name: word, uid: word })),
+      nodeAffinity: section({ required: nodeSelectorTerms }),
+      csi: optional(z.object({ driver: word, volumeHandle: word })),
+    }),
+    status: section({ phase: word }),
+  })
+  .transform(({ metadata: raw, spec, status }) => ({
+    ...toMetadata("PersistentVolume", raw),
+    className: raw.annotations.get(LEGACY_CLASS) ?? spec.storageClassName,
+    accessModes: spec.accessModes,
+    volumeMode: spec.volumeMode || "Filesystem",
+    attributesClassName: spec.volumeAttributesClassName,
+    size: spec.capacity.storage ?? 0n,
+    claimRef: spec.claimRef,
+    nodeAffinity: spec.nodeAffinity.required,
+    csi: spec.csi,
+    phase: status.phase,
+  }));
+export type PersistentVolume = Readonly<z.output<typeof persistentVolume>>;
+
+export const storageClass = z
+  .object({
+    metadata: annotated,
+    provisioner: word,
+    volumeBindingMode: word,
+    allowedTopologies: list(z.object({ matchLabelExpressions: list(z.object({ key: z.string(), values: strings })) })),
+  })
+  .transform(({ metadata: raw, provisioner, volumeBindingMode, allowedTopologies }) => ({
+    ...toMetadata("StorageClass", raw),
+    provisioner,
+    waitsForConsumer: volumeBindingMode === "WaitForFirstConsumer",
+    isDefault: ["storageclass.kubernetes.io", "storageclass.beta.kubernetes.io"].some(
+      (prefix) => raw.annotations.get(`${prefix}/is-default-class`) === "true",
+    ),
+    allowedTopologies: allowedTopologies.map(
+      (term): NodeSelectorTerm => ({
+        expressions: term.matchLabelExpressions.map((each): Selector[number] => ({ ...each, operator: "In" })),
+        fields: [],
+      }),
+    ),
+  }));
+export type StorageClass = Readonly<z.output<typeof storageClass>>;
+
+export const csiNode = z
+  .object({
+    metadata,
+    spec: section({ drivers: list(z.object({ name: word, allocatable: section({ count: number }) })) }),
+  })
+  .transform(({ metadata: raw, spec }) => ({
+    ...toMetadata("CSINode", raw),
+    drivers: spec.drivers.map(({ name, allocatable }) => ({ name, limit: allocatable.count })),
+  }));
+
+export const csiDriver = z
+  .object({ metadata, spec: section({ storageCapacity: flag }) })
+  .transform(({ metadata: raw, spec }) => ({ ...toMetadata("CSIDriver", raw), tracksCapacity: spec.storageCapacity }));
+
+export const csiStorageCapacity = z
+  .object({ metadata, storageClassName: word, nodeTopology: selector, capacity: bytes, maximumVolumeSize: bytes })
+  .transform((raw) => ({
+    ...toMetadata("CSIStorageCapacity", raw.metadata),
+    className: raw.storageClassName,
+    topology: raw.nodeTopology,
+    largestVolume: raw.maximumVolumeSize ?? raw.capacity,
+  }));
+
+export const volumeAttachment = z
+  .object({
+    metadata,
+    spec: section({ attacher: word, nodeName: word, source: section({ persistentVolumeName: word }) }),
+    status: section({ attached: flag }),
+  })
+  .transform(({ metadata: raw, spec, status }) => ({
+    ...toMetadata("VolumeAttachment", raw),
+    driver: spec.attacher,
+    nodeName: spec.nodeName,
+    volumeName: spec.source.persistentVolumeName,
+    isAttached: status.attached,
+  }));
+export type VolumeAttachment = Readonly<z.output<typeof volumeAttachment>>;

@@ -1,0 +1,34 @@
+import type { Metadata } from "./kinds/metadata.js";
+import type { Pod } from "./kinds/pod.js";
+import type { Workload } from "./kinds/workload.js";
+import { compareRefs, type ObjectRef, refOf } from "./object-ref.js";
+import type { Snapshot } from "./snapshot.js";
+
+export function findWorkload(snapshot: Snapshot, ref: ObjectRef): Workload | undefined {
+  const found = snapshot.find(ref);
+  return found && "template" in found ? found : undefined;
+}
+
+export function controllerOf(snapshot: Snapshot, { owner, namespace }: Metadata): Workload | undefined {
+  return owner && findWorkload(snapshot, { ...owner, namespace });
+}
+
+/** What a person edits: a pod's Deployment, not its ReplicaSet. A bare or static pod stands for itself. */
+export function workloadOf(snapshot: Snapshot, object: Metadata): ObjectRef {
+  const { owner, namespace } = object;
+  if (!owner || owner.kind === "Node" || (object.kind !== "Pod" && object.kind !== "ReplicaSet")) return refOf(object);
+  const top = owner.kind === "ReplicaSet" ? controllerOf(snapshot, object)?.owner : undefined;
+  return refOf({ ...(top ?? owner), namespace });
+}
+
+/** The pods of a workload of any kind, through its ReplicaSets or Jobs; or the pod itself. In name order. */
+export function podsOf(snapshot: Snapshot, ref: ObjectRef): Pod[] {
+  if (ref.kind === "Pod") {
+    const pod = snapshot.get("Pod", ref.name, ref.namespace);
+    return pod ? [pod] : [];
+  }
+  return [...snapshot.childrenOf(ref)]
+    .flatMap((child) => (child.kind === "Pod" ? [child] : [...snapshot.childrenOf(child)]))
+    .filter((each) => each.kind === "Pod")
+    .sort(compareRefs);
+}

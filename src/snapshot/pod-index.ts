@@ -1,0 +1,91 @@
+import { awaitsNode, claimNamesOf, hasEnded, type Pod } from "./kinds/pod.js";
+import { MultiMap } from "./multi-map.js";
+import type { Resources } from "./quantity.js";
+import { type Labels, matchesSelector, type Selector } from "./selector.js";
+
+const NO_REQUESTS: Resources = new Map();
+
+/** The look-ups over pods that would otherwise scan them all, kept up to date as pods come and go. */
+export class PodIndex {
+  readonly #byNode = new MultiMap<string, Pod>();
+  readonly #byNomination = new MultiMap<string, Pod>();
+  readonly #byClaim = new MultiMap<string, Pod>();
+  readonly #byTrait = new MultiMap<"waiting" | "unsettled" | "repelling", Pod>();
+  /** A workload's pods share one Labels object, so a selector is tried once for them all. */
+  readonly #byLabels = new Map<string, MultiMap<Labels, Pod>>();
+  readonly #requested = new Map<string, Map<string, bigint>>();
+
+  /** The pods that take room on a node: bound to it and not ended, terminating ones included. */
+  onNode(nodeName: string): ReadonlySet<Pod> {
+    return this.#byNode.get(nodeName);
+  }
+
+  requestedOn(nodeName: string): Resources {
+    return this.#requested.get(nodeName) ?? NO_REQUESTS;
+  }
+
+  nominatedTo(nodeName: string): ReadonlySet<Pod> {
+    return this.#byNomination.get(nodeName);
+  }
+
+  /** Pods that name the claim and have not ended, with a node or without. */
+  usingClaim(namespace: string, claimName: string): ReadonlySet<Pod> {
+    return this.#byClaim.get(`${namespace}/${claimName}`);
+  }
+
+  /** Pods that the scheduler has yet to place. */
+  get waiting(): ReadonlySet<Pod> {
+    return this.#byTrait.get("waiting");
+  }
+
+  /** Every pod that has neither succeeded nor is running and ready. */
+  get unsettled(): ReadonlySet<Pod> {
+    return this.#byTrait.get("unsettled");
+  }
+
+  /** Pods on a node that have required anti-affinity. */
+  get repelling(): ReadonlySet<Pod> {
+    return this.#byTrait.get("repelling");
+  }
+
+  /** The namespaces that hold a pod. */
+  namespaces(): IterableIterator<string> {
+    return this.#byLabels.keys();
+  }
+
+  /** A namespace's pods that match, in any phase. */
+  *matching(namespace: string, selector: Selector | undefined): Generator<Pod> {
+    for (const [labels, pods] of this.#byLabels.get(namespace)?.entries() ?? []) {
+      if (matchesSelector(selector, labels)) yield* pods;
+    }
+  }
+
+  mark(pod: Pod, present: boolean): void {
+    this.#markLabels(pod, present);
+    const isSettled = pod.phase === "Succeeded" || (pod.phase === "Running" && pod.ready && pod.statuses.length === 0);
+    if (!isSettled) this.#byTrait.mark("unsettled", pod, present);
+    if (hasEnded(pod)) return;
+    for (const claim of claimNamesOf(pod)) this.#byClaim.mark(`${pod.namespace}/${claim}`, pod, present);
+    if (awaitsNode(pod)) this.#byTrait.mark("waiting", pod, present);
+    if (pod.nodeName) this.#markOnNode(pod, present);
+    else if (pod.nominatedNodeName) this.#byNomination.mark(pod.nominatedNodeName, pod, present);
+  }
+
+  #markLabels(pod: Pod, present: boolean): void {
+    const inNamespace = this.#byLabels.get(pod.namespace) ?? new MultiMap<Labels, Pod>();
+    inNamespace.mark(pod.labels, pod, present);
+    if (inNamespace.size > 0) this.#byLabels.set(pod.namespace, inNamespace);
+    else this.#byLabels.delete(pod.namespace);
+  }
+
+  #markOnNode(pod: Pod, present: boolean): void {
+    this.#byNode.mark(pod.nodeName, pod, present);
+    if (pod.spec.podAntiAffinity.length > 0) this.#byTrait.mark("repelling", pod, present);
+    const totals = this.#requested.get(pod.nodeName) ?? new Map<string, bigint>();
+    for (const [resource, amount] of pod.requests) {
+      totals.set(resource, (totals.get(resource) ?? 0n) + (present ? amount : -amount));
+    }
+    if (this.onNode(pod.nodeName).size > 0) this.#requested.set(pod.nodeName, totals);
+    else this.#requested.delete(pod.nodeName);
+  }
+}
