@@ -1,0 +1,93 @@
+import { code, text } from "../../diagnosis/text.js";
+import { isDurationUnit } from "./duration.js";
+import { accept, echo, type Parsed, refuse } from "./parsed.js";
+
+interface Flag {
+  readonly aliases?: readonly string[];
+  /** A flag with no example takes no value. */
+  readonly example?: string;
+  /** Whether the next word belongs to a value that was typed with spaces and no quotes. */
+  readonly continues?: (value: string, next: string) => boolean;
+}
+
+function listContinues(value: string, next: string): boolean {
+  return value.endsWith(",") || next.startsWith(",");
+}
+
+function selectorContinues(value: string, next: string): boolean {
+  const withinSet = value.lastIndexOf("(") > value.lastIndexOf(")");
+  const unfinished = /(?: =| ==| !=| in| notin| not)$/i.test(value);
+  // No namespace holds an operator, so a word with one can only be more of the selector.
+  return withinSet || unfinished || listContinues(value, next) || /[=(]|^(?:in|notin|not)$/i.test(next);
+}
+
+function durationContinues(value: string, next: string): boolean {
+  return /\d$/.test(value) ? isDurationUnit(next) : /^\d+[hms]$/i.test(next);
+}
+
+const FLAGS = {
+  namespace: { aliases: ["n", "ns", "namespaces"], example: "-n shop", continues: listContinues },
+  "all-namespaces": { aliases: ["a", "all"] },
+  cluster: { aliases: ["context"], example: "--cluster prod" },
+  selector: { aliases: ["l", "label", "labels"], example: "-l app=web", continues: selectorContinues },
+  after: { example: "--after 5m", continues: durationContinues },
+  remind: { example: "--remind 4h", continues: durationContinues },
+  except: { example: "--except insufficient-resources", continues: listContinues },
+  include: { example: "--include scheduling-gated", continues: listContinues },
+  help: { aliases: ["h"] },
+  // These two come with a pasted kubectl command, and change nothing.
+  output: { aliases: ["o"], example: "-o wide" },
+  watch: { aliases: ["w"] },
+} as const satisfies Record<string, Flag>;
+
+export type FlagName = keyof typeof FLAGS;
+
+const FLAG_BY_SPELLING = new Map(
+  Object.entries<Flag>(FLAGS).flatMap(([name, flag]) =>
+    [name, ...(flag.aliases ?? [])].map((spelling) => [spelling, { ...flag, name: name as FlagName }] as const),
+  ),
+);
+
+export interface Arguments {
+  readonly words: readonly string[];
+  /** Each flag's values, in the order typed. */
+  readonly flags: ReadonlyMap<FlagName, readonly string[]>;
+}
+
+/** The count of dashes is ignored, since a keyboard may have made one long dash of two. */
+const FLAG = /^-+([^=]*)(?:=(.*))?$/;
+/** kubectl also takes `-nshop`, `-lapp=web` and `-owide`. */
+const JOINED_FLAG = /^-([nlo])(.+)$/;
+
+function readFlag(word: string): { flag?: Flag & { name: FlagName }; attached?: string } {
+  const [, spelling = "", attached] = FLAG.exec(word) ?? [];
+  const flag = FLAG_BY_SPELLING.get(spelling.toLowerCase());
+  if (flag) return { flag, attached };
+  const [, letter = "", joined] = JOINED_FLAG.exec(word) ?? [];
+  return { flag: FLAG_BY_SPELLING.get(letter), attached: joined };
+}
+
+function isValue(word: string | undefined): word is string {
+  return word !== undefined && !word.startsWith("-");
+}
+
+/** Takes the flags out of a command's words, wherever they stand. */
+export function separateFlags(typed: readonly string[]): Parsed<Arguments> {
+  const words: string[] = [];
+  const flags = new Map<FlagName, string[]>();
+  const rest = [...typed];
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    if (!word.startsWith("-")) words.push(word);
+    if (!/^-+[^-]/.test(word)) continue;
+    const { flag, attached } = readFlag(word);
+    if (!flag) return refuse(text`There is no option ${echo(word)}.`);
+    let value = attached ?? "";
+    if (flag.example) {
+      if (value === "" && isValue(rest[0])) value = rest.shift() ?? "";
+      if (value === "") return refuse(text`${echo(word)} needs a value, for example ${code(flag.example)}.`);
+      while (isValue(rest[0]) && flag.continues?.(value, rest[0])) value += ` ${rest.shift()}`;
+    }
+    flags.set(flag.name, [...(flags.get(flag.name) ?? []), value]);
+  }
+  return accept({ words: words.filter((word) => word !== ""), flags });
+}

@@ -1,0 +1,58 @@
+import { code, text } from "../../diagnosis/text.js";
+import type { Command } from "./command.js";
+import { type Arguments, type FlagName, separateFlags } from "./flags.js";
+import { accept, echo, type Parsed, type Refusal, refuse } from "./parsed.js";
+import { plainWords } from "./phrasing.js";
+import { EXPLAIN, SUBCOMMANDS, type Subcommand } from "./subcommands.js";
+import { splitWords } from "./words.js";
+
+export const MAX_COMMAND_LENGTH = 3000;
+
+const SINGLE_VALUED: readonly FlagName[] = ["cluster", "after", "remind"];
+
+function withExample({ problem }: Refusal, { example }: Subcommand): Refusal {
+  return refuse(
+    text`${problem} A whole command looks like ${code(`/why-pending ${example}`)}; ${code("/why-pending help")} lists them all.`,
+  );
+}
+
+function read(subcommand: Subcommand, given: Arguments): Parsed<Command> {
+  const stray = [...given.flags.keys()].find((flag) => !subcommand.flags.includes(flag));
+  if (stray) {
+    const [owner = ""] = [...SUBCOMMANDS].find(([, { flags }]) => flags.includes(stray)) ?? [];
+    return refuse(text`${code(`--${stray}`)} does not apply here. It goes with ${code(owner)}, for one.`);
+  }
+  const repeated = SINGLE_VALUED.find((flag) => new Set(given.flags.get(flag)).size > 1);
+  if (repeated) return refuse(text`Give ${code(`--${repeated}`)} only once.`);
+  const extra = given.words.slice(subcommand.maxWords);
+  return extra.length > 0 ? refuse(text`I did not expect ${echo(extra.join(" "))}.`) : subcommand.read(given);
+}
+
+/** Reads the text of a slash command, as Slack delivers it. */
+export function parseCommand(received: string): Parsed<Command> {
+  if (received.length > MAX_COMMAND_LENGTH) {
+    const problem = text`That is too long: a command can have up to ${MAX_COMMAND_LENGTH} characters.`;
+    return withExample(refuse(problem), EXPLAIN);
+  }
+  const typed = splitWords(received);
+  const separated = separateFlags(typed);
+  if (!separated.ok) return withExample(separated, SUBCOMMANDS.get(typed[0]?.toLowerCase() ?? "") ?? EXPLAIN);
+
+  const { flags } = separated.value;
+  const words = plainWords(separated.value.words);
+  const first = words[0]?.toLowerCase() ?? "";
+  if (first === "help" || flags.has("help")) return accept({ name: "help" });
+  const named = SUBCOMMANDS.get(first);
+  const command = read(named ?? EXPLAIN, { words: named ? words.slice(1) : words, flags });
+  return command.ok ? command : withExample(command, named ?? EXPLAIN);
+}
+
+/** Reads a message that mentions the bot. The command follows the mention or, where nothing does, precedes it. */
+export function parseMention(received: string, botUserId?: string): Parsed<Command> {
+  const mention = [...received.matchAll(/<@(\w+)(?:\|[^<>]*)?>[:,]?/g)].find(
+    ([, id]) => !botUserId || id === botUserId,
+  );
+  if (!mention) return parseCommand(received);
+  const after = received.slice(mention.index + mention[0].length);
+  return parseCommand(/[\p{L}\p{N}]/u.test(after) ? after : received.slice(0, mention.index));
+}

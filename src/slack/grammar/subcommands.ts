@@ -1,0 +1,124 @@
+import { code, text } from "../../diagnosis/text.js";
+import { kindOf, parseTarget } from "../../lookup/target.js";
+import type { Command } from "./command.js";
+import { parseDuration } from "./duration.js";
+import type { Arguments, FlagName } from "./flags.js";
+import { accept, echo, type Parsed, refuse } from "./parsed.js";
+import { parseSelector } from "./selector.js";
+import { causeCodes, namespacesOf, oneNamespace, optionalDuration } from "./values.js";
+
+export interface Subcommand {
+  /** What follows the slash command, in a use that works. */
+  readonly example: string;
+  readonly flags: readonly FlagName[];
+  readonly maxWords: number;
+  read(given: Arguments): Parsed<Command>;
+}
+
+const KUBECTL_FLAGS: readonly FlagName[] = ["namespace", "all-namespaces", "cluster", "output", "watch"];
+const MIN_REMINDER_MS = 60_000;
+
+function clusterOf({ flags }: Arguments): { cluster?: string } {
+  const cluster = flags.get("cluster")?.[0];
+  return cluster === undefined ? {} : { cluster };
+}
+
+function namespaceWords({ words, flags }: Arguments): string[] {
+  return [...words, ...(flags.get("namespace") ?? [])];
+}
+
+function readExplain(given: Arguments): Parsed<Command> {
+  const [first, ...rest] = given.words;
+  const kindFirst = first !== undefined && rest.length > 0 && kindOf(first) !== undefined;
+  const word = kindFirst ? `${first}/${rest.shift()}` : first;
+  if (rest.length > 1) return refuse(text`${echo(given.words.join(" "))} is more than a name and a namespace.`);
+  const namespace = oneNamespace(namespaceWords({ ...given, words: rest }));
+  if (!namespace.ok) return namespace;
+  if (word === undefined) return accept({ name: "picker", namespace: namespace.value, ...clusterOf(given) });
+  const parsed = parseTarget(word, namespace.value);
+  return "problem" in parsed ? refuse(parsed.problem) : accept({ name: "explain", ...parsed, ...clusterOf(given) });
+}
+
+/** As with kubectl, `-A` outweighs a namespace. */
+function readScan(given: Arguments): Parsed<Command> {
+  const allNamespaces = given.flags.has("all-namespaces");
+  const namespace = oneNamespace(allNamespaces ? [] : namespaceWords(given));
+  return namespace.ok
+    ? accept({ name: "scan", namespace: namespace.value, allNamespaces, ...clusterOf(given) })
+    : namespace;
+}
+
+function readSubscribe(given: Arguments): Parsed<Command> {
+  const allNamespaces = given.flags.has("all-namespaces");
+  const namespaces = namespacesOf(allNamespaces ? [] : namespaceWords(given));
+  const selector = parseSelector(given.flags.get("selector")?.join(",") ?? "");
+  const [after, remind] = [optionalDuration(given, "after"), optionalDuration(given, "remind")];
+  const [except, include] = [causeCodes(given, "except"), causeCodes(given, "include")];
+  if (!namespaces.ok) return namespaces;
+  if (!selector.ok) return selector;
+  if (!after.ok) return after;
+  if (!remind.ok) return remind;
+  if (!except.ok) return except;
+  if (!include.ok) return include;
+  if ((remind.value ?? MIN_REMINDER_MS) < MIN_REMINDER_MS) {
+    return refuse(text`Reminders must be at least a minute apart, for example ${code("--remind 4h")}.`);
+  }
+  const contested = except.value.find((cause) => include.value.includes(cause));
+  if (contested) return refuse(text`${code(contested)} cannot be both included and excepted.`);
+  return accept({
+    name: "subscribe",
+    namespaces: namespaces.value,
+    allNamespaces,
+    selector: selector.value,
+    afterMs: after.value,
+    except: except.value,
+    include: include.value,
+    remindMs: remind.value,
+    ...clusterOf(given),
+  });
+}
+
+function readUnsubscribe({ words, flags }: Arguments): Parsed<Command> {
+  const id = words[0]?.toLowerCase().replace(/^#/, "");
+  if (id === undefined || id === "all")
+    return accept({ name: "unsubscribe", all: !!id || flags.has("all-namespaces") });
+  return accept({ name: "unsubscribe", id, all: false });
+}
+
+function readPause(given: Arguments): Parsed<Command> {
+  const typed = given.words.join(" ").replace(/^for /i, "");
+  if (typed === "") return refuse(text`Say for how long to pause.`);
+  const duration = parseDuration(typed);
+  if (!duration.ok) return duration;
+  if (duration.value === 0) return refuse(text`A pause must have some length. To end one, use ${code("resume")}.`);
+  return accept({ name: "pause", durationMs: duration.value, ...clusterOf(given) });
+}
+
+function withClusterOnly(name: "resume" | "audit"): Subcommand {
+  const read = (given: Arguments): Parsed<Command> => accept({ name, ...clusterOf(given) });
+  return { example: `${name} --cluster prod`, flags: ["cluster"], maxWords: 0, read };
+}
+
+export const EXPLAIN: Subcommand = { example: "web-abc12 shop", flags: KUBECTL_FLAGS, maxWords: 3, read: readExplain };
+
+const SUBSCRIBE: Subcommand = {
+  example: "subscribe shop -l app=web --after 5m",
+  flags: ["namespace", "all-namespaces", "cluster", "selector", "after", "remind", "except", "include"],
+  maxWords: Number.POSITIVE_INFINITY,
+  read: readSubscribe,
+};
+
+export const SUBCOMMANDS: ReadonlyMap<string, Subcommand> = new Map<string, Subcommand>([
+  ["explain", EXPLAIN],
+  ["scan", { example: "scan shop", flags: KUBECTL_FLAGS, maxWords: 1, read: readScan }],
+  ["subscribe", SUBSCRIBE],
+  ["watch", SUBSCRIBE],
+  ["unsubscribe", { example: "unsubscribe all", flags: ["all-namespaces"], maxWords: 1, read: readUnsubscribe }],
+  [
+    "subscriptions",
+    { example: "subscriptions", flags: [], maxWords: 0, read: () => accept({ name: "subscriptions" }) },
+  ],
+  ["pause", { example: "pause 2h --cluster prod", flags: ["cluster"], maxWords: 5, read: readPause }],
+  ["resume", withClusterOnly("resume")],
+  ["audit", withClusterOnly("audit")],
+]);

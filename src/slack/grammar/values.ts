@@ -1,0 +1,43 @@
+import { closest } from "fastest-levenshtein";
+import { CAUSE_TITLES, type CauseCode, isCauseCode } from "../../diagnosis/codes.js";
+import { code, text } from "../../diagnosis/text.js";
+import { parseNamespace } from "../../lookup/target.js";
+import { compareText } from "../../snapshot/object-ref.js";
+import { parseDuration } from "./duration.js";
+import type { Arguments, FlagName } from "./flags.js";
+import { accept, acceptAll, echo, type Parsed, refuse } from "./parsed.js";
+
+/** The items of lists that were typed with commas, spaces or both. */
+function itemsOf(lists: readonly string[]): string[] {
+  const items = lists.flatMap((list) => list.toLowerCase().split(/[\s,]+/));
+  return [...new Set(items)].filter((item) => item !== "").sort(compareText);
+}
+
+export function namespacesOf(lists: readonly string[]): Parsed<string[]> {
+  const parsed = itemsOf(lists).map(parseNamespace);
+  return acceptAll(parsed.map((each) => ("problem" in each ? refuse(each.problem) : accept(each.namespace))));
+}
+
+export function oneNamespace(lists: readonly string[]): Parsed<string | undefined> {
+  const namespaces = namespacesOf(lists);
+  if (!namespaces.ok) return namespaces;
+  const [first, second] = namespaces.value;
+  if (first && second) return refuse(text`Give one namespace, not both ${echo(first)} and ${echo(second)}.`);
+  return accept(first);
+}
+
+function causeCode(typed: string): Parsed<CauseCode> {
+  if (isCauseCode(typed)) return accept(typed);
+  const codes = Object.keys(CAUSE_TITLES);
+  const nearest = codes.find((each) => each.includes(typed)) ?? closest(typed, codes);
+  return refuse(text`There is no cause ${echo(typed)}. The nearest is ${code(nearest)}.`);
+}
+
+export function causeCodes({ flags }: Arguments, flag: FlagName): Parsed<CauseCode[]> {
+  return acceptAll(itemsOf(flags.get(flag) ?? []).map(causeCode));
+}
+
+export function optionalDuration({ flags }: Arguments, flag: FlagName): Parsed<number | undefined> {
+  const typed = flags.get(flag)?.[0];
+  return typed === undefined ? accept(undefined) : parseDuration(typed);
+}

@@ -1,0 +1,112 @@
+import type { Cause } from "../../diagnosis/cause.js";
+import { code, displayName, type Text } from "../../diagnosis/text.js";
+import { formatDuration } from "../../diagnosis/words.js";
+import type { Diagnosis } from "../../engine/diagnosis.js";
+import { context, section, sections } from "./blocks.js";
+import { caveatBlocks, footer } from "./footer.js";
+import { type Message, message, pack, type Thread } from "./message.js";
+import { bold, clipMrkdwn, mrkdwn } from "./mrkdwn.js";
+import { placementLines } from "./placement.js";
+import { remedyLines, remedyTitle } from "./remedy.js";
+import { FINDING_ICON, STATE_ICON } from "./states.js";
+
+export interface EvidenceOptions {
+  /** Leaves out the changes to nodes, for a caller that posts each with its buttons. */
+  readonly withoutNodeRemedies?: boolean;
+}
+
+export interface AnswerOptions extends EvidenceOptions {
+  readonly cluster: string;
+  /** How the subject was arrived at, such as that the pod asked about was replaced. */
+  readonly notes?: readonly Text[];
+  readonly askedBy?: string;
+}
+
+const MAX_NEXT_STEP = 300;
+
+function condition({ state, since, now }: Diagnosis): string {
+  const waited = since === undefined ? undefined : formatDuration(now - since);
+  switch (state) {
+    case "stuck":
+      return waited ? `is stuck, and has waited ${waited}` : "is stuck";
+    case "progressing":
+      return waited ? `is progressing, ${waited} so far` : "is progressing";
+    case "failing":
+      return "started, and is failing";
+    case "ok":
+      return "is not stuck";
+  }
+}
+
+function headline(diagnosis: Diagnosis, cluster: string): string {
+  const { subject, state, findings } = diagnosis;
+  const icon = state === "ok" && findings.length > 0 ? FINDING_ICON : STATE_ICON[state];
+  const kind = subject.kind === "Pod" ? "" : `${subject.kind} `;
+  return `${icon} ${bold(mrkdwn([kind, displayName(subject)]))} ${condition(diagnosis)} · ${mrkdwn([code(cluster)])}`;
+}
+
+function verdictView(diagnosis: Diagnosis, { cluster, notes = [], askedBy }: AnswerOptions): Message {
+  const [title, summary] = [headline(diagnosis, cluster), mrkdwn(diagnosis.summary)];
+  const [best] = diagnosis.remedies;
+  const nextStep = best ? [`➜ ${clipMrkdwn(remedyTitle(best), MAX_NEXT_STEP)}`] : [];
+  // A notification shows one line, so there the cause shares the headline's.
+  return message(`${title} · ${summary}`, [
+    section([title, summary, ...nextStep].join("\n")),
+    ...(notes.length > 0 ? [context(notes.map(mrkdwn).join("\n"))] : []),
+    ...caveatBlocks(diagnosis.caveats),
+    ...footer(askedBy),
+  ]);
+}
+
+function causeLine(sentence: string, { evidence }: Cause): string {
+  return evidence?.length ? `${sentence} ${mrkdwn(evidence)}` : sentence;
+}
+
+function chainLines(chain: readonly Cause[]): string[] {
+  return chain.map((cause, index) => {
+    const sentence = mrkdwn(cause.message);
+    if (chain.length === 1) return causeLine(sentence, cause);
+    return `${index + 1}. ${causeLine(index === chain.length - 1 ? bold(sentence) : sentence, cause)}`;
+  });
+}
+
+function part(lines: readonly string[]): Message {
+  return { text: lines.slice(0, 2).join(": "), blocks: sections(lines) };
+}
+
+function titled(title: string, lines: readonly string[]): Message {
+  return part(lines.length > 0 ? [bold(title), ...lines] : []);
+}
+
+function whatToDo({ remedies, state }: Diagnosis, { withoutNodeRemedies }: EvidenceOptions): Message {
+  const title = "What to do";
+  if (remedies.length === 0 && state === "ok") return titled(title, ["Nothing needs doing."]);
+  if (remedies.length === 0 && state === "progressing") return titled(title, ["Wait: something is working on it."]);
+  const [first = [], ...others] = remedies
+    .filter(({ action }) => action === "manual" || !withoutNodeRemedies)
+    .map(remedyLines);
+  const { text, blocks } = titled(title, first);
+  return { text, blocks: [...blocks, ...others.flatMap(sections)] };
+}
+
+/** The replies of an answer's thread. */
+export function evidenceView(diagnosis: Diagnosis, options: EvidenceOptions = {}): Message[] {
+  const { chain, placement, findings, caveats } = diagnosis;
+  return pack([
+    titled("Why", chainLines(chain)),
+    part(placementLines(placement)),
+    titled(
+      "Worth knowing",
+      findings.map((finding) => `• ${causeLine(mrkdwn(finding.message), finding)}`),
+    ),
+    titled(
+      "Caveats",
+      caveats.map((caveat) => `• ${mrkdwn(caveat)}`),
+    ),
+    whatToDo(diagnosis, options),
+  ]);
+}
+
+export function answerView(diagnosis: Diagnosis, options: AnswerOptions): Thread {
+  return { parent: verdictView(diagnosis, options), replies: evidenceView(diagnosis, options) };
+}

@@ -1,0 +1,33 @@
+import { code, text } from "../../diagnosis/text.js";
+import { context, section } from "./blocks.js";
+import { type Message, message } from "./message.js";
+import { bold, mrkdwn } from "./mrkdwn.js";
+
+const TOPICS: Readonly<Record<string, readonly (readonly [typed: string, does: string])[]>> = {
+  Ask: [
+    ["POD [NAMESPACE]", "why a pod is stuck, and what to do"],
+    ["deploy/web shop", "the same for a Deployment, DaemonSet, StatefulSet or Job"],
+    ["", "pick from what is stuck"],
+    ["scan [NAMESPACE]", "everything that is stuck, by root cause"],
+  ],
+  Alerts: [
+    ["subscribe [NAMESPACE…] [-l app=web] [--after 5m] [--except CODE]", "alert this channel"],
+    ["subscriptions", "what this channel is alerted to"],
+    ["unsubscribe [ID | all]", "stop those alerts"],
+  ],
+  Changes: [
+    ["pause 2h", "no alerts and no changes during planned work (approvers only)"],
+    ["resume", "end a pause early"],
+    ["audit", "who approved what, lately"],
+  ],
+};
+
+export function helpView(slashCommand = "/why-pending"): Message {
+  const topics = Object.entries(TOPICS).map(([topic, commands]) => {
+    const lines = commands.map(([typed, does]) => mrkdwn(text`${code(`${slashCommand} ${typed}`)}: ${does}`));
+    return section([bold(topic), ...lines].join("\n"));
+  });
+  const usage = text`Usage: ${code(`${slashCommand} POD [NAMESPACE]`)}, or scan, subscribe, subscriptions, unsubscribe, pause, resume, audit, help`;
+  const hints = text`Add ${code("--cluster NAME")} to choose a cluster. A pod named like a command is ${code("pod/help")}. In a thread, mention me with the pod's name.`;
+  return message(mrkdwn(usage), [...topics, context(mrkdwn(hints))]);
+}

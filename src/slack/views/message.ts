@@ -1,0 +1,98 @@
+import type { Text } from "../../diagnosis/text.js";
+import { type Block, context, divider, section } from "./blocks.js";
+import { clipMrkdwn, mrkdwn } from "./mrkdwn.js";
+
+export type { Block };
+
+export interface Message {
+  /** What a notification shows, and a screen reader reads. */
+  readonly text: string;
+  readonly blocks: Block[];
+}
+
+/** The channel gets the verdict, and the thread the evidence. */
+export interface Thread {
+  readonly parent: Message;
+  readonly replies: Message[];
+}
+
+const MAX_BLOCKS = 50;
+/**
+ * Characters of JSON. Slack documents no limit, but refuses messages from about 11,000.
+ * This keeps a whole request, with its channel and metadata, under 10,000.
+ */
+const MAX_SIZE = 9400;
+const MAX_TEXT = 1200;
+const CUT_SHORT = context("The rest is left out, to fit Slack's limits.");
+
+function sizeOf(value: Message | Block): number {
+  return JSON.stringify(value).length;
+}
+
+function fits(candidate: Message, maxSize = MAX_SIZE): boolean {
+  return candidate.blocks.length <= MAX_BLOCKS && sizeOf(candidate) <= maxSize;
+}
+
+/** Drops blocks from the end, and says so. Buttons stay, since nothing else in a message can stand in for them. */
+function cutShort({ text, blocks }: Message, maxSize: number): Message {
+  const buttons = blocks.filter(({ type }) => type === "actions").slice(0, 1);
+  const ending = [CUT_SHORT, ...buttons];
+  const kept: Block[] = [];
+  for (const block of blocks.filter((each) => !ending.includes(each))) {
+    if (!fits({ text, blocks: [...kept, block, ...ending] }, maxSize)) break;
+    kept.push(block);
+  }
+  return { text, blocks: [...(kept.length > 0 ? kept : [section(text)]), ...ending] };
+}
+
+/** One message, within Slack's limits. */
+export function message(escapedText: string, blocks: readonly Block[]): Message {
+  const whole = { text: clipMrkdwn(escapedText, MAX_TEXT), blocks: [...blocks] };
+  return fits(whole) ? whole : cutShort(whole, MAX_SIZE);
+}
+
+export function notice(words: Text): Message {
+  return message(mrkdwn(words), [section(mrkdwn(words))]);
+}
+
+/** About half of a message, to send where Slack refused the whole. */
+export function shorter(refused: Message): Message {
+  return cutShort({ ...refused, text: clipMrkdwn(refused.text, MAX_TEXT / 2) }, sizeOf(refused) / 2);
+}
+
+/** A part that is too big for one message, as several. */
+function split({ text, blocks }: Message): Message[] {
+  const empty = (): Message => ({ text: clipMrkdwn(text, MAX_TEXT), blocks: [] });
+  let current = empty();
+  const pieces = [current];
+  for (const block of blocks) {
+    if (current.blocks.length > 0 && !fits({ ...current, blocks: [...current.blocks, block] })) {
+      current = empty();
+      pieces.push(current);
+    }
+    current.blocks.push(block);
+  }
+  return pieces.map((piece) => message(piece.text, piece.blocks));
+}
+
+function joined(first: Message, second: Message): Message {
+  const text = `${first.text}\n${second.text}`;
+  return { text: text.length > MAX_TEXT ? first.text : text, blocks: [...first.blocks, divider(), ...second.blocks] };
+}
+
+/** Joins parts into as few messages as hold them, since a channel takes only about one a second. */
+export function pack(parts: readonly Message[], atMost = 4): Message[] {
+  const packed: Message[] = [];
+  for (const piece of parts.filter(({ blocks }) => blocks.length > 0).flatMap(split)) {
+    const last = packed.at(-1);
+    if (last && fits(joined(last, piece))) packed[packed.length - 1] = joined(last, piece);
+    else if (last && packed.length >= atMost) return packed.with(-1, cutShort(last, MAX_SIZE));
+    else packed.push(piece);
+  }
+  return packed;
+}
+
+/** For where there can be no thread: a private reply, or an answer within someone else's thread. */
+export function flatten({ parent, replies }: Thread, atMost = 5): Message[] {
+  return pack([parent, ...replies], atMost);
+}

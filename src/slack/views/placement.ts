@@ -1,0 +1,48 @@
+import { code, join, series, text } from "../../diagnosis/text.js";
+import { counted } from "../../diagnosis/words.js";
+import type { PlacementGroup } from "../../engine/diagnosis.js";
+import { bold, clipMrkdwn, mrkdwn } from "./mrkdwn.js";
+
+const GROUPS_SHOWN = 8;
+const NODES_NAMED = 3;
+const BLOCKERS_SHOWN = 6;
+const MAX_BLOCKER = 400;
+
+function nodeCount(groups: readonly PlacementGroup[]): number {
+  return groups.reduce((sum, { nodes }) => sum + nodes.length, 0);
+}
+
+function groupLines({ nodes, blockers }: PlacementGroup): string[] {
+  const unnamed = nodes.length - NODES_NAMED;
+  const named = nodes.slice(0, NODES_NAMED).map(code);
+  const who = mrkdwn(
+    text`${nodes.length} × ${unnamed > 0 ? series([...named, `${unnamed} more`]) : join(named, ", ")}`,
+  );
+  const reasons = blockers.slice(0, BLOCKERS_SHOWN).map(({ message }) => clipMrkdwn(mrkdwn(message), MAX_BLOCKER));
+  if (blockers.length > BLOCKERS_SHOWN)
+    reasons.push(`and ${counted(blockers.length - BLOCKERS_SHOWN, "more blocker")}`);
+  if (reasons.length <= 1) return [`${who}: ${reasons[0] ?? "the pod fits"}`];
+  return [`${who}:`, ...reasons.map((reason) => `    • ${reason}`)];
+}
+
+/** The groups that are not listed, as a count of the nodes that each filter rules out. */
+function restLine(rest: readonly PlacementGroup[]): string {
+  const counts = new Map<string, number>();
+  for (const { nodes, blockers } of rest) {
+    const outcomes = blockers.length > 0 ? blockers.map(({ filter }) => `fail ${filter}`) : ["fit"];
+    for (const outcome of new Set(outcomes)) counts.set(outcome, (counts.get(outcome) ?? 0) + nodes.length);
+  }
+  const tally = [...counts].sort(([, a], [, b]) => b - a).map(([outcome, count]) => `${count} ${outcome}`);
+  return mrkdwn(text`${nodeCount(rest)} × other nodes: ${join(tally, ", ")}`);
+}
+
+/** Every node is counted, however many there are. */
+export function placementLines(placement: readonly PlacementGroup[]): string[] {
+  if (placement.length === 0) return [];
+  const shown = placement.length > GROUPS_SHOWN + 1 ? GROUPS_SHOWN : placement.length;
+  return [
+    bold(`Nodes (${nodeCount(placement)})`),
+    ...placement.slice(0, shown).flatMap(groupLines),
+    ...(shown < placement.length ? [restLine(placement.slice(shown))] : []),
+  ];
+}
