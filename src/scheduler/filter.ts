@@ -1,0 +1,51 @@
+import type { Node } from "../snapshot/kinds/node.js";
+import { hasEnded, type Pod } from "../snapshot/kinds/pod.js";
+import type { Kind } from "../snapshot/kinds.js";
+import { compareRefs } from "../snapshot/object-ref.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import type { Blocker, Gap } from "./blockers.js";
+
+/** One try at placing one pod. */
+export interface Attempt {
+  readonly snapshot: Snapshot;
+  readonly pod: Pod;
+  /** Whether every object of the kind is known. Asking records a gap where it is not. */
+  canRelyOn(kind: Kind): boolean;
+  noteGap(gap: Gap): void;
+}
+
+/** `nominated` are the pods that wait for this node and do not rank below ours. They count as if they were on it. */
+export type NodeCheck = (node: Node, nominated: readonly Pod[]) => readonly Blocker[];
+
+/** Does a pod's share of the work, and notes its gaps, as upstream's PreFilter does. No check: nothing to check. */
+export type Filter = (attempt: Attempt) => NodeCheck | undefined;
+
+/** Builds each key's value once, so that the nodes of one domain share one blocker. */
+export function remembering<Key, Value>(build: (key: Key) => Value): (key: Key) => Value {
+  const built = new Map<Key, Value>();
+  return (key) => {
+    if (!built.has(key)) built.set(key, build(key));
+    return built.get(key) as Value;
+  };
+}
+
+/** The node that a pod takes room on. The scheduler forgets ended pods, and those whose node is gone. */
+export function hostOf(snapshot: Snapshot, pod: Pod): Node | undefined {
+  return pod.nodeName && !hasEnded(pod) ? snapshot.get("Node", pod.nodeName) : undefined;
+}
+
+/** The node's own and nominated pods that pass the test, in name order. */
+export function holdersOn(
+  snapshot: Snapshot,
+  node: Node,
+  nominated: readonly Pod[],
+  holds: (pod: Pod) => boolean,
+): Pod[] {
+  const holders = nominated.filter(holds);
+  for (const pod of snapshot.pods.onNode(node.name)) if (holds(pod)) holders.push(pod);
+  return holders.sort(compareRefs);
+}
+
+export function allOf(checks: readonly NodeCheck[]): NodeCheck | undefined {
+  return checks.length > 1 ? (node, nominated) => checks.flatMap((check) => check(node, nominated)) : checks[0];
+}

@@ -1,0 +1,110 @@
+import type { Pod } from "../../snapshot/kinds/pod.js";
+import type { PodAffinityTerm } from "../../snapshot/kinds/pod-spec.js";
+import { groupBy } from "../../snapshot/multi-map.js";
+import { compareRefs, compareText } from "../../snapshot/object-ref.js";
+import { matchesSelector } from "../../snapshot/selector.js";
+import type { Snapshot } from "../../snapshot/snapshot.js";
+import { podsSelectedBy, readsNamespaceLabels, termSelects } from "../affinity-terms.js";
+import type { InterPodBlocker } from "../blockers.js";
+import { type Attempt, allOf, hostOf, type NodeCheck, remembering } from "../filter.js";
+
+const filter = "InterPodAffinity";
+
+function byDomain(snapshot: Snapshot, pods: readonly Pod[], topologyKey: string): Map<string | undefined, Pod[]> {
+  const domains = groupBy(pods, (pod) => hostOf(snapshot, pod)?.labels.get(topologyKey));
+  domains.delete(undefined);
+  return domains;
+}
+
+/** Only a pod that matches every term counts. A nominated pod may never arrive, so it satisfies none. */
+function checkAffinity({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
+  const terms = pod.spec.podAffinity;
+  const [first, ...others] = terms;
+  if (!first) return [];
+  const selects = (other: Pod) => (term: PodAffinityTerm) => termSelects(snapshot, term, pod.namespace, other);
+  const partners = podsSelectedBy(snapshot, first, pod.namespace).filter((other) => others.every(selects(other)));
+  const rules = terms.map((term) => ({ term, domains: byDomain(snapshot, partners, term.topologyKey) }));
+  const isFirstOfItsKind = rules.every(({ domains }) => domains.size === 0) && terms.every(selects(pod));
+  const seesAll = (!terms.some(readsNamespaceLabels) || canRelyOn("Namespace")) && snapshot.knows("Pod");
+
+  return rules.map(({ term, domains }) => {
+    const noLabel: InterPodBlocker[] = [{ filter, reason: "affinity", term, lacksLabel: true }];
+    const noPartner: InterPodBlocker[] = [{ filter, reason: "affinity", term, lacksLabel: false }];
+    return ({ labels }) => {
+      if (!labels.has(term.topologyKey)) return noLabel;
+      return isFirstOfItsKind || !seesAll || domains.has(labels.get(term.topologyKey)) ? [] : noPartner;
+    };
+  });
+}
+
+/** Blocks the domains that hold any of the pods. A node without the term's label is in no domain, and passes. */
+function keepApart(
+  snapshot: Snapshot,
+  reason: "anti-affinity" | "repelled",
+  term: PodAffinityTerm,
+  pods: readonly Pod[],
+): NodeCheck {
+  const domains = byDomain(snapshot, pods, term.topologyKey);
+  const blockersIn = remembering((domain: string | undefined): InterPodBlocker[] => {
+    const inDomain = domains.get(domain);
+    return inDomain ? [{ filter, reason, term, pods: inDomain.sort(compareRefs) }] : [];
+  });
+  return ({ labels }) => blockersIn(labels.get(term.topologyKey));
+}
+
+function checkAntiAffinity({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
+  return pod.spec.podAntiAffinity.map((term) => {
+    if (readsNamespaceLabels(term)) canRelyOn("Namespace");
+    return keepApart(snapshot, "anti-affinity", term, podsSelectedBy(snapshot, term, pod.namespace));
+  });
+}
+
+/** Other pods' anti-affinity keeps away even a pod that has no rules of its own. */
+function checkRepelled({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
+  const aimedAtLabels = remembering((terms: readonly PodAffinityTerm[]) =>
+    terms.filter(({ selector }) => matchesSelector(selector, pod.labels)),
+  );
+  const carriers = new Map<PodAffinityTerm, Pod[]>();
+  for (const other of snapshot.pods.repelling) {
+    for (const term of aimedAtLabels(other.spec.podAntiAffinity)) {
+      if (readsNamespaceLabels(term)) canRelyOn("Namespace");
+      if (!termSelects(snapshot, term, other.namespace, pod)) continue;
+      if (!carriers.has(term)) carriers.set(term, []);
+      carriers.get(term)?.push(other);
+    }
+  }
+  // Pods whose specs differ, as a StatefulSet's do, hold equal copies of one term.
+  return [...groupBy(carriers, ([term]) => JSON.stringify(term))]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, copies]) =>
+      keepApart(
+        snapshot,
+        "repelled",
+        copies[0][0],
+        copies.flatMap(([, pods]) => pods),
+      ),
+    );
+}
+
+/** The scheduler counts a nominated pod on its own node only, and not across that node's domain. */
+function checkNominated({ snapshot, pod }: Attempt): NodeCheck {
+  return ({ labels }, nominated) => {
+    const clashes = (carrier: Pod, target: Pod): PodAffinityTerm[] =>
+      carrier.spec.podAntiAffinity.filter(
+        (term) => labels.has(term.topologyKey) && termSelects(snapshot, term, carrier.namespace, target),
+      );
+    return nominated.flatMap((other): InterPodBlocker[] => [
+      ...clashes(pod, other).map((term) => ({ filter, reason: "anti-affinity", term, pods: [other] }) as const),
+      ...clashes(other, pod).map((term) => ({ filter, reason: "repelled", term, pods: [other] }) as const),
+    ]);
+  };
+}
+
+export function interPodAffinity(attempt: Attempt): NodeCheck | undefined {
+  return allOf([
+    ...checkAffinity(attempt),
+    ...checkAntiAffinity(attempt),
+    ...checkRepelled(attempt),
+    checkNominated(attempt),
+  ]);
+}

@@ -1,0 +1,31 @@
+import type { HostPort, PodSpec } from "../../snapshot/kinds/pod-spec.js";
+import { type Attempt, holdersOn, type NodeCheck, remembering } from "../filter.js";
+import { minorVersionOf } from "../version.js";
+
+const ANY_ADDRESS = "0.0.0.0";
+const SIDECARS_COUNT_FROM = 34;
+
+/** Addresses compare as text, so `::` is no wildcard. */
+function clash(a: HostPort, b: HostPort): boolean {
+  if (a.port !== b.port || a.protocol !== b.protocol) return false;
+  return a.ip === b.ip || a.ip === ANY_ADDRESS || b.ip === ANY_ADDRESS;
+}
+
+export function nodePorts({ snapshot, pod }: Attempt): NodeCheck | undefined {
+  if (pod.spec.containers.every(({ hostPorts }) => hostPorts.length === 0)) return undefined;
+  const sidecarsCount = minorVersionOf(snapshot) >= SIDECARS_COUNT_FROM;
+  const portsOf = ({ containers }: PodSpec): HostPort[] =>
+    containers
+      .filter(({ role }) => role === "main" || (role === "sidecar" && sidecarsCount))
+      .flatMap(({ hostPorts }) => hostPorts);
+  const wanted = portsOf(pod.spec).map((port) => ({
+    port,
+    isHeldBy: remembering((spec: PodSpec) => portsOf(spec).some((held) => clash(port, held))),
+  }));
+
+  return (node, nominated) =>
+    wanted.flatMap(({ port, isHeldBy }) => {
+      const holders = holdersOn(snapshot, node, nominated, ({ spec }) => isHeldBy(spec));
+      return holders.length > 0 ? { filter: "NodePorts", port, holders } : [];
+    });
+}

@@ -1,0 +1,45 @@
+import type { Node } from "../../snapshot/kinds/node.js";
+import { groupBy } from "../../snapshot/multi-map.js";
+import type { Snapshot } from "../../snapshot/snapshot.js";
+import type { Attempt, NodeCheck } from "../filter.js";
+import { minorVersionOf } from "../version.js";
+import { type Attachable, attachablesOf } from "../volumes/attachable.js";
+
+const ATTACHMENTS_COUNT_FROM = 32;
+
+function handlesOf(volumes: readonly Attachable[], driver: string): Set<string> {
+  return new Set(volumes.filter((volume) => volume.driver === driver).map(({ volumeHandle }) => volumeHandle));
+}
+
+function attachedTo(snapshot: Snapshot, node: Node): Attachable[] {
+  return [...snapshot.attachmentsOn(node.name)].flatMap(({ driver, volumeName }) => {
+    const csi = snapshot.get("PersistentVolume", volumeName)?.csi;
+    return csi ? { driver, volumeHandle: csi.volumeHandle } : [];
+  });
+}
+
+export function nodeVolumeLimits({ snapshot, pod, canRelyOn }: Attempt): NodeCheck | undefined {
+  const own = attachablesOf(snapshot, pod);
+  if (own.length === 0) return undefined;
+  const drivers = [...groupBy(own, ({ driver }) => driver).keys()];
+  const attachmentsCount = minorVersionOf(snapshot) >= ATTACHMENTS_COUNT_FROM;
+  canRelyOn("CSINode");
+  if (attachmentsCount) canRelyOn("VolumeAttachment");
+
+  return (node, nominated) =>
+    drivers.flatMap((driver) => {
+      const limit = snapshot.get("CSINode", node.name)?.drivers.find(({ name }) => name === driver)?.limit;
+      if (limit === undefined) return [];
+      const users = [...snapshot.pods.onNode(node.name), ...nominated].filter(({ spec }) => spec.volumes.length > 0);
+      const mounted = users.flatMap((user) => attachablesOf(snapshot, user));
+      const inUse = handlesOf(mounted, driver);
+      // As upstream, a volume that is still attached though no pod uses it counts twice if this pod wants it.
+      const wanted = [...handlesOf(own, driver)].filter((handle) => !inUse.has(handle)).length;
+      const attached = attachmentsCount
+        ? handlesOf([...mounted, ...attachedTo(snapshot, node)], driver).size
+        : inUse.size;
+      return wanted > 0 && attached + wanted > limit
+        ? { filter: "NodeVolumeLimits", driver, limit, attached, wanted }
+        : [];
+    });
+}

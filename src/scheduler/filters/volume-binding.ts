@@ -1,0 +1,61 @@
+import type { Node } from "../../snapshot/kinds/node.js";
+import type { Claim, PersistentVolume } from "../../snapshot/kinds/storage.js";
+import type { VolumeBindingBlocker } from "../blockers.js";
+import type { Attempt, NodeCheck } from "../filter.js";
+import { type ClaimUse, claimUsesOf } from "../volumes/claims.js";
+import { lateBindingOf, unmetVolumeAffinity } from "../volumes/late-binding.js";
+
+type ClaimCheck = (node: Node, taken: Set<PersistentVolume>) => VolumeBindingBlocker | undefined;
+
+const filter = "VolumeBinding";
+
+function everywhere(blocker: VolumeBindingBlocker): ClaimCheck {
+  return () => blocker;
+}
+
+function checkBound({ snapshot, canRelyOn }: Attempt, claim: Claim): ClaimCheck | undefined {
+  const volume = snapshot.get("PersistentVolume", claim.volumeName);
+  if (!volume)
+    return canRelyOn("PersistentVolume") ? everywhere({ filter, reason: "volume-missing", claim }) : undefined;
+  return (node) => {
+    const unmet = unmetVolumeAffinity(volume, node);
+    return unmet && { filter, reason: "node-conflict", claim, volume, unmet };
+  };
+}
+
+function checkUnbound(attempt: Attempt, claim: Claim): ClaimCheck | undefined {
+  const unbound = everywhere({ filter, reason: "claim-unbound", claim });
+  if (claim.volumeName || !claim.className) return unbound;
+  const storageClass = attempt.snapshot.get("StorageClass", claim.className);
+  if (!storageClass) return attempt.canRelyOn("StorageClass") ? unbound : undefined;
+  if (!storageClass.waitsForConsumer) return unbound;
+  const bind = lateBindingOf(attempt, claim, storageClass);
+  return (node, taken) => {
+    const reason = bind(node, taken);
+    return reason && { filter, reason, claim };
+  };
+}
+
+function checkClaim(attempt: Attempt, { claim, claimName, isEphemeral }: ClaimUse): ClaimCheck | undefined {
+  if (!claim) {
+    if (!attempt.canRelyOn("PersistentVolumeClaim")) return undefined;
+    return everywhere({ filter, reason: "claim-missing", claimName, isEphemeral });
+  }
+  if (claim.phase === "Lost") return everywhere({ filter, reason: "volume-missing", claim });
+  if (claim.deletedAt !== undefined) return everywhere({ filter, reason: "claim-deleting", claim });
+  if (isEphemeral && claim.owner?.uid !== attempt.pod.uid)
+    return everywhere({ filter, reason: "claim-not-owned", claim });
+  return claim.isBound ? checkBound(attempt, claim) : checkUnbound(attempt, claim);
+}
+
+export function volumeBinding(attempt: Attempt): NodeCheck | undefined {
+  // The smallest claim chooses its volume first.
+  const checks = claimUsesOf(attempt.snapshot, attempt.pod)
+    .sort((a, b) => Number((a.claim?.size ?? 0n) - (b.claim?.size ?? 0n)))
+    .flatMap((use) => checkClaim(attempt, use) ?? []);
+  if (checks.length === 0) return undefined;
+  return (node) => {
+    const taken = new Set<PersistentVolume>();
+    return checks.flatMap((check) => check(node, taken) ?? []);
+  };
+}

@@ -1,0 +1,51 @@
+import { NOTHING } from "../snapshot/kinds/fields.js";
+import type { Node } from "../snapshot/kinds/node.js";
+import type { Pod } from "../snapshot/kinds/pod.js";
+import { compareRefs } from "../snapshot/object-ref.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import type { Blocker, Gap, Placement } from "./blockers.js";
+import { DEFAULT_FILTERS, type Filters } from "./default-filters.js";
+import type { Attempt } from "./filter.js";
+
+/** One pod's filters, ready to run. They hold only until the snapshot changes. */
+export interface PodFilters {
+  blockersOn(node: Node): Blocker[];
+  readonly gaps: readonly Gap[];
+}
+
+function nominatedAhead(snapshot: Snapshot, pod: Pod, node: Node): readonly Pod[] {
+  const nominated = snapshot.pods.nominatedTo(node.name);
+  if (nominated.size === 0) return NOTHING;
+  return [...nominated].filter((other) => other.spec.priority >= pod.spec.priority && compareRefs(other, pod) !== 0);
+}
+
+export function filtersFor(snapshot: Snapshot, pod: Pod, filters: Filters = DEFAULT_FILTERS): PodFilters {
+  const gaps = new Map<string, Gap>();
+  const attempt: Attempt = {
+    snapshot,
+    pod,
+    noteGap: (gap) => gaps.set(JSON.stringify(gap), gap),
+    canRelyOn(kind) {
+      if (!snapshot.knows(kind)) attempt.noteGap({ type: "unread", kind });
+      return snapshot.knows(kind);
+    },
+  };
+  attempt.canRelyOn("Node");
+  attempt.canRelyOn("Pod");
+  const checks = Object.values(filters).flatMap((filter) => filter(attempt) ?? []);
+  return {
+    gaps: [...gaps.values()],
+    blockersOn(node) {
+      const nominated = nominatedAhead(snapshot, pod, node);
+      const blockers: Blocker[] = [];
+      for (const check of checks) blockers.push(...check(node, nominated));
+      return blockers;
+    },
+  };
+}
+
+/** Every blocker on every node, where the scheduler stops at each node's first. */
+export function place(snapshot: Snapshot, pod: Pod, filters: Filters = DEFAULT_FILTERS): Placement {
+  const { blockersOn, gaps } = filtersFor(snapshot, pod, filters);
+  return { verdicts: snapshot.nodes.map((node) => ({ node, blockers: blockersOn(node) })), gaps };
+}

@@ -1,0 +1,103 @@
+import type { Node } from "../../snapshot/kinds/node.js";
+import type { Claim, PersistentVolume, StorageClass } from "../../snapshot/kinds/storage.js";
+import { compareRefs } from "../../snapshot/object-ref.js";
+import { matchesSelector, type Requirement } from "../../snapshot/selector.js";
+import type { Attempt } from "../filter.js";
+import { unmetTerms } from "../node-matching.js";
+import { indexByTopology } from "./by-topology.js";
+
+export type LateBindingFault = "other-node-selected" | "no-volume" | "topology-not-allowed" | "no-capacity";
+
+/** `taken` holds the volumes that the pod's other claims have on this node, and gains this claim's. */
+export type LateBinding = (node: Node, taken: Set<PersistentVolume>) => LateBindingFault | undefined;
+
+const NO_PROVISIONER = "kubernetes.io/no-provisioner";
+
+/** What a node lacks to reach a volume, or undefined where it can. */
+export function unmetVolumeAffinity(volume: PersistentVolume, { labels }: Node): readonly Requirement[] | undefined {
+  return volume.nodeAffinity && unmetTerms(volume.nodeAffinity, { labels });
+}
+
+function couldHold(volume: PersistentVolume, claim: Claim): boolean {
+  return (
+    volume.className === claim.className &&
+    volume.size >= claim.size &&
+    volume.volumeMode === claim.volumeMode &&
+    volume.attributesClassName === claim.attributesClassName &&
+    volume.deletedAt === undefined
+  );
+}
+
+function isReservedFor({ claimRef }: PersistentVolume, claim: Claim): boolean {
+  return (
+    claimRef?.name === claim.name && claimRef.namespace === claim.namespace && ["", claim.uid].includes(claimRef.uid)
+  );
+}
+
+function isOnOffer(volume: PersistentVolume, claim: Claim): boolean {
+  return (
+    !volume.claimRef &&
+    volume.phase === "Available" &&
+    (!claim.selector || matchesSelector(claim.selector, volume.labels)) &&
+    claim.accessModes.every((mode) => volume.accessModes.includes(mode))
+  );
+}
+
+/** The volume reserved for the claim and no other; or else the smallest on offer. */
+function existingVolumeFor(
+  { snapshot }: Attempt,
+  claim: Claim,
+): (node: Node, taken: ReadonlySet<PersistentVolume>) => PersistentVolume | undefined {
+  const suitable = snapshot.all("PersistentVolume").filter((volume) => couldHold(volume, claim));
+  const reserved = suitable.find((volume) => isReservedFor(volume, claim));
+  const near = indexByTopology(
+    reserved ? [reserved] : suitable.filter((volume) => isOnOffer(volume, claim)).sort(bySize),
+    ({ nodeAffinity }) => nodeAffinity?.map(({ expressions }) => expressions),
+  );
+  return (node, taken) =>
+    near(node.labels)
+      .sort(bySize)
+      .find((volume) => !taken.has(volume) && !unmetVolumeAffinity(volume, node));
+}
+
+function bySize(a: PersistentVolume, b: PersistentVolume): number {
+  return Number(a.size - b.size) || compareRefs(a, b);
+}
+
+function capacityFor({ snapshot, canRelyOn }: Attempt, claim: Claim, provisioner: string): (node: Node) => boolean {
+  const driver = snapshot.get("CSIDriver", provisioner);
+  if (!driver) canRelyOn("CSIDriver");
+  if (!driver?.tracksCapacity || claim.size === 0n || !canRelyOn("CSIStorageCapacity")) return () => true;
+  const roomy = snapshot
+    .all("CSIStorageCapacity")
+    .filter(({ className, largestVolume }) => className === claim.className && (largestVolume ?? 0n) >= claim.size);
+  const near = indexByTopology(roomy, ({ topology }) => (topology ? [topology] : []));
+  return ({ labels }) => near(labels).some(({ topology }) => matchesSelector(topology, labels));
+}
+
+/** Whether the provisioner is running is never checked, here or by the scheduler. */
+function provisioningFor(attempt: Attempt, claim: Claim, storageClass: StorageClass): LateBinding {
+  const { provisioner, allowedTopologies } = storageClass;
+  if (!provisioner || provisioner === NO_PROVISIONER) return () => "no-volume";
+  const hasCapacity = capacityFor(attempt, claim, provisioner);
+  return (node) => {
+    if (allowedTopologies.length > 0 && unmetTerms(allowedTopologies, node)) return "topology-not-allowed";
+    return hasCapacity(node) ? undefined : "no-capacity";
+  };
+}
+
+/** For a claim that waits for its first pod: finds it a volume on a node, or checks that one can be made there. */
+export function lateBindingOf(attempt: Attempt, claim: Claim, storageClass: StorageClass): LateBinding {
+  const provision = provisioningFor(attempt, claim, storageClass);
+  if (claim.selectedNode !== undefined) {
+    return (node, taken) => (node.name === claim.selectedNode ? provision(node, taken) : "other-node-selected");
+  }
+  if (!attempt.canRelyOn("PersistentVolume")) return () => undefined;
+  const existing = existingVolumeFor(attempt, claim);
+  return (node, taken) => {
+    const volume = existing(node, taken);
+    if (!volume) return provision(node, taken);
+    taken.add(volume);
+    return undefined;
+  };
+}
