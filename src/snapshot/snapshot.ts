@@ -1,3 +1,4 @@
+import { easedBy } from "./easing.js";
 import type { ClusterEvent } from "./kinds/event.js";
 import type { Metadata } from "./kinds/metadata.js";
 import type { Node } from "./kinds/node.js";
@@ -28,6 +29,7 @@ export class Snapshot {
   readonly #events = new MultiMap<string, ClusterEvent>();
   readonly #children = new MultiMap<string, ClusterObject>();
   readonly #attachments = new MultiMap<string, VolumeAttachment>();
+  readonly #easedAt = new Map<string, number>();
   #sortedNodes: readonly Node[] | undefined;
 
   /** A saved file may have been filtered, so an object's absence from one proves less. */
@@ -94,33 +96,60 @@ export class Snapshot {
     return this.#attachments.get(nodeName);
   }
 
-  put(object: ClusterObject): void {
+  /** When a watch last saw a node or claim change in a way that could let a pod in. */
+  easedAt(ref: ObjectRef): number | undefined {
+    return this.#easedAt.get(refKey(ref));
+  }
+
+  /** A watch gives `at`, the time of its event. */
+  put(object: ClusterObject, at?: number): void {
     const previous = this.find(object);
     if (previous) this.#index(previous, false);
     this.#objects.get(object.kind)?.set(keyOf(object.name, object.namespace), object);
     this.#index(object, true);
+    if (at !== undefined) this.#noteEasing(easedBy(previous, object), at);
   }
 
-  remove(ref: ObjectRef): void {
+  remove(ref: ObjectRef, at?: number): void {
     const previous = this.find(ref);
     if (!previous) return;
     this.#index(previous, false);
     this.#objects.get(previous.kind)?.delete(keyOf(ref.name, ref.namespace));
+    this.#easedAt.delete(refKey(ref));
+    if (at !== undefined) this.#noteEasing(easedBy(previous, undefined), at);
   }
 
-  /** The what-if: runs a synchronous question against a changed cluster, and then restores the real one. */
-  suppose<Answer>({ put = [], remove = [] }: Supposition, question: () => Answer): Answer {
-    const before = [...put, ...remove].map((object) => ({ object, real: this.find(object) }));
-    for (const object of put) this.put(object);
-    for (const object of remove) this.remove(object);
+  /**
+   * The what-if: runs a synchronous question against a changed cluster, and then restores the real one.
+   * The question may suppose more as it goes.
+   */
+  suppose<Answer>(
+    { put = [], remove = [] }: Supposition,
+    question: (alsoPut: (object: ClusterObject) => void) => Answer,
+  ): Answer {
+    const undo: (() => void)[] = [];
+    const remember = (object: ClusterObject): void => {
+      const real = this.find(object);
+      undo.push(() => (real ? this.put(real) : this.remove(object)));
+    };
+    const alsoPut = (object: ClusterObject): void => {
+      remember(object);
+      this.put(object);
+    };
     try {
-      return question();
-    } finally {
-      for (const { object, real } of before) {
-        if (real) this.put(real);
-        else this.remove(object);
+      for (const object of put) alsoPut(object);
+      for (const object of remove) {
+        remember(object);
+        this.remove(object);
       }
+      return question(alsoPut);
+    } finally {
+      for (const step of undo.reverse()) step();
     }
+  }
+
+  #noteEasing(ref: ObjectRef | undefined, at: number): void {
+    if (ref && this.find(ref)) this.#easedAt.set(refKey(ref), at);
   }
 
   #index(object: ClusterObject, present: boolean): void {
