@@ -14,10 +14,10 @@ import { volumeBinding } from "./filters/volume-binding.js";
 import { volumeRestrictions } from "./filters/volume-restrictions.js";
 import { volumeZone } from "./filters/volume-zone.js";
 
-export type Filters = Readonly<Record<FilterName, Filter>>;
+export type Filters = Readonly<Partial<Record<FilterName, Filter>>>;
 
 /** The default profile's filters, in the scheduler's order. */
-export const DEFAULT_FILTERS: Filters = {
+export const DEFAULT_FILTERS: Required<Filters> = {
   NodeUnschedulable: nodeUnschedulable,
   NodeName: nodeName,
   TaintToleration: taintToleration,

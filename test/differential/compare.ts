@@ -1,0 +1,91 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Blocker, NodeVerdict } from "../../src/scheduler/blockers.js";
+import { DEFAULT_FILTERS, type Filters } from "../../src/scheduler/default-filters.js";
+import { place } from "../../src/scheduler/placement.js";
+import { parseSchedulerMessage, type SchedulerReason } from "../../src/scheduler/scheduler-message.js";
+import { conditionOf } from "../../src/snapshot/kinds/fields.js";
+import type { Pod } from "../../src/snapshot/kinds/pod.js";
+import type { Snapshot } from "../../src/snapshot/snapshot.js";
+import { type Raw, snapshotOf } from "../support/objects.js";
+import { FILTER_NAMES, FITS, profileFor } from "./profiles.js";
+
+/** One cluster as the API server held it. Each waiting pod's condition has the scheduler's verdict. */
+export interface Round {
+  readonly seed: string;
+  readonly minorVersion: number;
+  readonly objects: readonly Raw[];
+}
+
+export interface Disagreement {
+  readonly pod: string;
+  readonly scheduler: string;
+  readonly ours: Record<string, number>;
+}
+
+const LOCAL_VOLUMES_NARROW_UNTIL = 30;
+const NARROWED = /didn't satisfy plugin|filtered out by the prefilter/;
+
+function tally(entries: readonly (readonly [string, number])[]): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const [key, count] of entries) counts[key] = (counts[key] ?? 0) + count;
+  return counts;
+}
+
+/** Two filters give several reasons for one node, so those are told apart. */
+function theirKey({ filter, text }: SchedulerReason): string {
+  if (filter === "VolumeBinding") return text.includes("node affinity") ? "volume elsewhere" : "cannot bind";
+  return filter === undefined || filter === "NodeResourcesFit" ? text : filter;
+}
+
+function ourKey(blocker: Blocker): string {
+  if (blocker.filter === "VolumeBinding")
+    return blocker.reason === "node-conflict" ? "volume elsewhere" : "cannot bind";
+  if (blocker.filter !== "NodeResourcesFit") return blocker.filter;
+  return blocker.resource === "pods" ? "Too many pods" : `Insufficient ${blocker.resource}`;
+}
+
+function ourKeys({ node, blockers }: NodeVerdict): string[] {
+  if (blockers.length === 0) return [FITS + node.name];
+  return [...new Set(blockers.filter(({ filter }) => filter === blockers[0].filter).map(ourKey))];
+}
+
+/** The scheduler drops such a node before the filters run, and each version reports that in its own way or not at all. */
+function isNarrowedOut({ blockers }: NodeVerdict, minorVersion: number): boolean {
+  return blockers.some((blocker) => {
+    if (blocker.filter === "NodeAffinity") return blocker.reason === "pinned";
+    if (blocker.filter !== "VolumeBinding" || blocker.reason !== "node-conflict") return false;
+    return (
+      minorVersion <= LOCAL_VOLUMES_NARROW_UNTIL && blocker.unmet.some(({ key }) => key === "kubernetes.io/hostname")
+    );
+  });
+}
+
+function filtersOfProfile(schedulerName: string, filters: Filters): Filters {
+  const only = FILTER_NAMES.find((name) => profileFor(name) === schedulerName);
+  return only ? Object.fromEntries(Object.entries(filters).filter(([name]) => name === only)) : filters;
+}
+
+function disagreementOn(snapshot: Snapshot, pod: Pod, filters: Filters): Disagreement | undefined {
+  const scheduler = conditionOf(pod, "PodScheduled")?.message ?? "";
+  const reasons = parseSchedulerMessage(scheduler)?.reasons ?? [];
+  const { verdicts, gaps } = place(snapshot, pod, filtersOfProfile(pod.spec.schedulerName, filters));
+  const examined = verdicts.filter((verdict) => !isNarrowedOut(verdict, snapshot.minorVersion));
+  const ours = tally(examined.flatMap(ourKeys).map((key) => [key, 1]));
+  const counted = reasons.filter(({ text }) => !NARROWED.test(text));
+  const rejection = counted.find(({ count }) => count === undefined);
+  const agrees = rejection
+    ? verdicts.every(({ blockers }) => blockers.some(({ filter }) => filter === rejection.filter))
+    : isDeepStrictEqual(ours, tally(counted.map((reason) => [theirKey(reason), reason.count])));
+  return agrees && gaps.length === 0 ? undefined : { pod: `${pod.name} (${pod.spec.schedulerName})`, scheduler, ours };
+}
+
+export function snapshotOfRound({ objects, minorVersion }: Round): Snapshot {
+  const snapshot = snapshotOf(objects);
+  snapshot.minorVersion = minorVersion;
+  return snapshot;
+}
+
+/** The very same nodes must fit, and each filter must be the first to fail on as many of the rest. */
+export function disagreementsIn(snapshot: Snapshot, filters: Filters = DEFAULT_FILTERS): Disagreement[] {
+  return [...snapshot.pods.waiting].flatMap((pod) => disagreementOn(snapshot, pod, filters) ?? []);
+}
