@@ -71,6 +71,11 @@ function isValue(word: string | undefined): word is string {
   return word !== undefined && !word.startsWith("-");
 }
 
+/** "a=b c=d" is two requirements, though the comma is missing. */
+function gapBefore(next: string, value: string): string {
+  return /[\w)]$/.test(value) && /^[\w./-]+!?=/.test(next) ? "," : " ";
+}
+
 /** Takes the flags out of a command's words, wherever they stand. */
 export function separateFlags(typed: readonly string[]): Parsed<Arguments> {
   const words: string[] = [];
@@ -85,7 +90,7 @@ export function separateFlags(typed: readonly string[]): Parsed<Arguments> {
     if (flag.example) {
       if (value === "" && isValue(rest[0])) value = rest.shift() ?? "";
       if (value === "") return refuse(text`${echo(word)} needs a value, for example ${code(flag.example)}.`);
-      while (isValue(rest[0]) && flag.continues?.(value, rest[0])) value += ` ${rest.shift()}`;
+      while (isValue(rest[0]) && flag.continues?.(value, rest[0])) value += gapBefore(rest[0], value) + rest.shift();
     }
     flags.set(flag.name, [...(flags.get(flag.name) ?? []), value]);
   }

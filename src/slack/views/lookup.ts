@@ -30,7 +30,8 @@ export function commandFor(
   { kind, namespace, name }: ObjectRef,
   slashCommand = "/why-pending",
 ): string {
-  return [slashCommand, `${kind.toLowerCase()}/${name}`, namespace, "--cluster", cluster].filter(Boolean).join(" ");
+  const path = [namespace, kind.toLowerCase(), name].filter(Boolean).join("/");
+  return `${slashCommand} ${path} --cluster ${/\s/.test(cluster) ? `"${cluster}"` : cluster}`;
 }
 
 /** Why there is no diagnosis, for each cluster that was asked. */

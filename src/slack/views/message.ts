@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Text } from "../../diagnosis/text.js";
 import { type Block, context, divider, section } from "./blocks.js";
 import { clipMrkdwn, mrkdwn } from "./mrkdwn.js";
@@ -38,7 +39,7 @@ function cutShort({ text, blocks }: Message, maxSize: number): Message {
   const buttons = blocks.filter(({ type }) => type === "actions").slice(0, 1);
   const ending = [CUT_SHORT, ...buttons];
   const kept: Block[] = [];
-  for (const block of blocks.filter((each) => !ending.includes(each))) {
+  for (const block of blocks.filter((each) => !ending.some((last) => isDeepStrictEqual(each, last)))) {
     if (!fits({ text, blocks: [...kept, block, ...ending] }, maxSize)) break;
     kept.push(block);
   }

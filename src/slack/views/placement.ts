@@ -7,6 +7,7 @@ const GROUPS_SHOWN = 8;
 const NODES_NAMED = 3;
 const BLOCKERS_SHOWN = 6;
 const MAX_BLOCKER = 400;
+const MAX_LIST = 4000;
 
 function nodeCount(groups: readonly PlacementGroup[]): number {
   return groups.reduce((sum, { nodes }) => sum + nodes.length, 0);
@@ -39,10 +40,8 @@ function restLine(rest: readonly PlacementGroup[]): string {
 /** Every node is counted, however many there are. */
 export function placementLines(placement: readonly PlacementGroup[]): string[] {
   if (placement.length === 0) return [];
-  const shown = placement.length > GROUPS_SHOWN + 1 ? GROUPS_SHOWN : placement.length;
-  return [
-    bold(`Nodes (${nodeCount(placement)})`),
-    ...placement.slice(0, shown).flatMap(groupLines),
-    ...(shown < placement.length ? [restLine(placement.slice(shown))] : []),
-  ];
+  const listed = placement.slice(0, GROUPS_SHOWN).map(groupLines);
+  while (listed.length > 1 && listed.flat().join("").length > MAX_LIST) listed.pop();
+  const rest = placement.slice(listed.length);
+  return [bold(`Nodes (${nodeCount(placement)})`), ...listed.flat(), ...(rest.length > 0 ? [restLine(rest)] : [])];
 }
