@@ -4,7 +4,8 @@ import type { NodeWriter } from "./node-writer.js";
 
 /** A problem is a sentence that names the cause and the next step. It holds no credential. */
 export type ClusterHealth =
-  | { readonly state: "current" }
+  /** `asOf` is when a watched API server last showed that the snapshot was current. */
+  | { readonly state: "current"; readonly asOf?: number }
   /** The snapshot is whole, but may have missed changes since then. */
   | { readonly state: "stale"; readonly since: number; readonly problem: string }
   /** There is no snapshot to answer from. */
@@ -22,11 +23,20 @@ export interface Cluster {
   health(): ClusterHealth;
   /** The clock, or a saved file's newest moment. */
   now(): number;
-  /** Reads these objects from the API server into the snapshot, and says whether that changed it. */
+  /**
+   * Reads these objects from the API server into the snapshot, and says whether that changed it. Rejects if it cannot.
+   * With no namespace, a namespaced object is looked for in them all.
+   */
   fetch(refs: readonly ObjectRef[]): Promise<boolean>;
   /**
    * Brings up to date, straight from the API server, all that a write to these nodes rests on: the nodes,
    * the pods on them, and the pods that wait. Rejects if it cannot.
    */
   refresh(nodeNames: readonly string[]): Promise<void>;
+}
+
+/** The part of a logger that a cluster uses. */
+export interface ClusterLog {
+  info(fields: object, message: string): void;
+  warn(fields: object, message: string): void;
 }

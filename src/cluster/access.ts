@@ -1,0 +1,46 @@
+/** Where credentials come from. With no kubeconfig: KUBECONFIG, ~/.kube/config, then the pod's service account. */
+export interface AccessSource {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  /** Only the service account, whatever kubeconfig there is. */
+  readonly inCluster?: boolean;
+}
+
+export interface ExecPlugin {
+  readonly command: string;
+  readonly apiVersion?: string;
+  readonly args?: readonly string[] | null;
+  readonly env?: readonly { readonly name: string; readonly value: string }[] | null;
+  readonly provideClusterInfo?: boolean;
+}
+
+export interface Tls {
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly servername?: string;
+  readonly rejectUnauthorized?: boolean;
+}
+
+/** What a kubeconfig's context comes to. */
+export interface Access {
+  readonly server: string;
+  readonly context: string;
+  readonly namespace?: string;
+  readonly proxyUrl?: string;
+  readonly tls: Tls;
+  readonly headers: Readonly<Record<string, string>>;
+  /** Credentials that change while we run. */
+  readonly tokenFile?: string;
+  readonly exec?: ExecPlugin;
+  /** An auth provider such as OIDC made the headers, and can renew them. */
+  readonly isRenewable: boolean;
+  /** The files that all this was read from. */
+  readonly files: readonly string[];
+}
+
+export type AccessReply = { readonly access: Access } | { readonly problem: string };
+
+export function isLoopback(server: string): boolean {
+  return /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(server).hostname);
+}

@@ -1,0 +1,104 @@
+import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ApiClient } from "./api-client.js";
+import { ApiError, hasStatus, messageOf } from "./api-error.js";
+import { type NodePatch, patchFor, storedNode } from "./node-patch.js";
+import type { NodeEdit, NodeIdentity, NodeWriter, WriteOutcome } from "./node-writer.js";
+
+const MANAGER = "why-pending";
+const MAX_TRIES = 12;
+const MAX_UNANSWERED = 2;
+const PAUSE = 50;
+const MAX_EVENT_MESSAGE = 1000;
+const GONE: WriteOutcome = { result: "changed", detail: "the node no longer exists" };
+
+function refusalIn(error: unknown): WriteOutcome | undefined {
+  if (!(error instanceof ApiError) || error.status === undefined) return undefined;
+  const { status, detail } = error;
+  if (/admission webhook|calling webhook|AdmissionPolicy/.test(detail))
+    return { result: "refused", by: "admission", detail };
+  if (status === 401 || (status === 403 && /cannot \w+ resource/.test(detail))) {
+    return { result: "refused", by: "rbac", detail };
+  }
+  return status === 400 || status === 403 ? { result: "refused", by: "admission", detail } : undefined;
+}
+
+function written({ removed }: NodePatch): WriteOutcome {
+  return removed ? { result: "written", taint: removed } : { result: "written" };
+}
+
+function nodePath(name: string): string {
+  return `/api/v1/nodes/${encodeURIComponent(name)}`;
+}
+
+export class GuardedWriter implements NodeWriter {
+  constructor(private readonly api: ApiClient) {}
+
+  /** Reads, decides and patches; after a failed guard or a lost reply, it reads and decides again. */
+  async edit(node: NodeIdentity, edit: NodeEdit, { dryRun = false } = {}): Promise<WriteOutcome> {
+    const path = `${nodePath(node.name)}?fieldManager=${MANAGER}${dryRun ? "&dryRun=All" : ""}`;
+    const unanswered: NodePatch[] = [];
+    let failure: unknown;
+    for (let tries = 0; ; tries++) {
+      const patch = await this.#decide(node, edit, unanswered.length > 0);
+      if ("result" in patch) {
+        const [lost] = unanswered;
+        return lost && !dryRun && patch.result === "already-so" ? written(lost) : patch;
+      }
+      if (unanswered.length >= MAX_UNANSWERED) return { result: "unknown", detail: messageOf(failure) };
+      if (tries >= MAX_TRIES) return this.#giveUp(failure);
+      try {
+        await this.api.send("PATCH", path, patch.operations);
+        return written(patch);
+      } catch (error) {
+        const refusal = refusalIn(error);
+        if (refusal) return refusal;
+        if (hasStatus(error, 429)) return { result: "unknown", detail: `${error.message} The patch was not accepted.` };
+        if (!hasStatus(error, 404, 409, 422)) unanswered.push(patch);
+        failure = error;
+        await sleep(PAUSE * tries * Math.random());
+      }
+    }
+  }
+
+  async recordEvent(
+    node: NodeIdentity,
+    { id, reason, message }: Parameters<NodeWriter["recordEvent"]>[1],
+  ): Promise<void> {
+    const now = new Date().toISOString();
+    const digest = createHash("sha256").update(`${node.uid}/${id}`).digest("hex").slice(0, 24);
+    const event = {
+      metadata: { name: `${MANAGER}.${digest}` },
+      involvedObject: { apiVersion: "v1", kind: "Node", name: node.name, uid: node.uid },
+      type: "Normal",
+      reason,
+      message: message.slice(0, MAX_EVENT_MESSAGE),
+      source: { component: MANAGER },
+      reportingComponent: MANAGER,
+      count: 1,
+      firstTimestamp: now,
+      lastTimestamp: now,
+    };
+    await this.api.send("POST", "/api/v1/namespaces/default/events", event).catch((error) => {
+      if (!hasStatus(error, 409)) throw error;
+    });
+  }
+
+  async #decide(node: NodeIdentity, edit: NodeEdit, mayHaveWritten: boolean): Promise<NodePatch | WriteOutcome> {
+    try {
+      return patchFor(storedNode.parse(await this.api.get(nodePath(node.name))), node, edit);
+    } catch (error) {
+      if (hasStatus(error, 404)) return GONE;
+      const detail = error instanceof ApiError ? error.message : "The API server's reply was not a node.";
+      return (mayHaveWritten ? undefined : refusalIn(error)) ?? { result: "unknown", detail };
+    }
+  }
+
+  /** A failed `test` and a patch that is invalid are both 422, but only the second names a field. */
+  #giveUp(failure: unknown): WriteOutcome {
+    if (hasStatus(failure, 422) && / is invalid: /.test(failure.detail)) {
+      return { result: "refused", by: "admission", detail: failure.detail };
+    }
+    return { result: "changed", detail: "another writer keeps changing the node" };
+  }
+}

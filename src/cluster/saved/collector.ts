@@ -1,0 +1,114 @@
+import { z } from "zod";
+import { isRoutine } from "../../snapshot/kinds/event.js";
+import { type ClusterObject, isKind, type Kind, slim } from "../../snapshot/kinds.js";
+import type { Snapshot } from "../../snapshot/snapshot.js";
+import { describeFault } from "../describe-fault.js";
+import { READ_RESOURCES, resourceOf } from "../resources.js";
+import { FileFault, LIMITS, type Piece, SAVE_COMMAND, SAVED_KINDS_ARGUMENT, tooDeep } from "./pieces.js";
+
+const MAX_WAITING_FOR_KIND = 200_000;
+
+const header = z.object({
+  kind: z.string().nullish(),
+  apiVersion: z.string().nullish(),
+  items: z.unknown().optional(),
+  metadata: z.object({ name: z.string().optional(), continue: z.string().optional() }).optional().catch(undefined),
+});
+
+/** Knative's Service and Volcano's Job are not ours. */
+function isOurs(kind: Kind, apiVersion: string | null | undefined): boolean {
+  if (!apiVersion) return true;
+  const group = apiVersion.includes("/") ? apiVersion.split("/")[0] : "";
+  return group === resourceOf(kind).group || (kind === "Event" && group === "events.k8s.io");
+}
+
+function itemKindOf(listKind: unknown): string | undefined {
+  return typeof listKind === "string" ? listKind.replace(/List$/, "") || undefined : undefined;
+}
+
+function notAnObject(line: number): FileFault {
+  return new FileFault(`this is not a Kubernetes object with a \`kind\`. Make a good file with: ${SAVE_COMMAND}`, line);
+}
+
+/** Gathers the pieces of saved files into a snapshot, and works out which kinds they hold whole, and when. */
+export class Collector {
+  documents = 0;
+  readonly #present = new Set<Kind>();
+  readonly #paged = new Set<string | undefined>();
+  /** Items with no kind, of a list whose own kind comes after them. */
+  #waiting: Piece[] = [];
+  #newestReport = 0;
+  #newestChange = 0;
+
+  constructor(private readonly snapshot: Snapshot) {}
+
+  /** The newest node heartbeat or event; in a file with neither, the newest change that it shows. */
+  get now(): number {
+    return this.#newestReport || this.#newestChange;
+  }
+
+  add(piece: Piece, depth = 0): void {
+    const { value, line } = piece;
+    const parsed = header.safeParse(value).data;
+    if (!parsed) throw notAnObject(line);
+    const kind = parsed.kind || itemKindOf(piece.listKind);
+    if (piece.type === "document") this.documents++;
+    if (parsed.items !== undefined && (!parsed.kind || parsed.kind.endsWith("List")))
+      this.#addList(piece, parsed, depth);
+    else if (kind === "Status" || kind === "Table") {
+      throw new FileFault(`it is the API server's ${kind}, not objects. Make a good file with: ${SAVE_COMMAND}`, line);
+    } else if (kind) {
+      if (isKind(kind) && isOurs(kind, parsed.apiVersion)) this.#addObject(kind, piece, parsed.metadata?.name);
+    } else if (piece.type === "item" && !piece.listKind && this.#waiting.length < MAX_WAITING_FOR_KIND) {
+      this.#waiting.push(piece);
+    } else throw notAnObject(line);
+  }
+
+  /** kubectl writes nothing for a kind with no objects, so only a file that looks like a whole dump shows it empty. */
+  finish(): void {
+    const isWholeDump = (["Node", "Namespace", "Pod"] as const).every((kind) => this.#present.has(kind));
+    const dumped = SAVED_KINDS_ARGUMENT.split(",");
+    for (const { kind, plural } of READ_RESOURCES) {
+      const isPresent = this.#present.has(kind);
+      if (this.#paged.has(kind)) this.snapshot.markUnread(kind, "the file holds only one page of them");
+      else if (kind === "Pod" && isPresent && !isWholeDump) {
+        this.snapshot.markUnread(kind, "a file without nodes and namespaces may hold only some");
+      } else if (isPresent || (isWholeDump && dumped.includes(plural))) this.snapshot.markRead(kind);
+      else this.snapshot.markUnread(kind, "not in the file");
+    }
+  }
+
+  #addList({ line }: Piece, { kind, apiVersion, items, metadata }: z.output<typeof header>, depth: number): void {
+    if (items !== null && !Array.isArray(items)) throw new FileFault("the list's `items` is not a list.", line);
+    if (depth > LIMITS.nesting) throw tooDeep(line);
+    const listKind = kind || "List";
+    const members = [...this.#waiting, ...(items ?? []).map((value): Piece => ({ type: "item", value, line }))];
+    this.#waiting = [];
+    for (const member of members) this.add({ ...member, listKind }, depth + 1);
+    const itemKind = itemKindOf(listKind);
+    if (itemKind && isKind(itemKind) && isOurs(itemKind, apiVersion)) this.#present.add(itemKind);
+    if (metadata?.continue) this.#paged.add(itemKind);
+  }
+
+  #addObject(kind: Kind, { value, line }: Piece, name = ""): void {
+    let object: ClusterObject;
+    try {
+      object = slim(kind, value) as ClusterObject;
+    } catch (error) {
+      throw new FileFault(`in the ${kind}${name && ` ${name.slice(0, 253)}`}, ${describeFault(error)}.`, line);
+    }
+    const namespace = resourceOf(kind).namespaced ? object.namespace || "default" : "";
+    if (namespace !== object.namespace) object = { ...object, namespace };
+    this.#present.add(kind);
+    this.#noteTimes(object);
+    if (object.kind === "Event" && isRoutine(object)) return;
+    if (object.version >= (this.snapshot.find(object)?.version ?? 0)) this.snapshot.put(object);
+  }
+
+  #noteTimes(object: ClusterObject): void {
+    const reportedAt = object.kind === "Event" ? object.lastSeen : object.kind === "Node" ? object.heartbeatAt : 0;
+    this.#newestReport = Math.max(this.#newestReport, reportedAt ?? 0);
+    const changes = "conditions" in object ? object.conditions.map(({ since }) => since) : [];
+    for (const at of [object.createdAt, ...changes]) this.#newestChange = Math.max(this.#newestChange, at ?? 0);
+  }
+}

@@ -1,0 +1,75 @@
+import { Composer, type CST, type Document, isMap, isNode, isSeq, Lexer, LineCounter, Parser, visit } from "yaml";
+import { FileFault, LIMITS, SAVE_COMMAND, tooDeep } from "./pieces.js";
+
+const MAX_ALIASES = 10_000;
+
+export interface ParsedYaml {
+  readonly value: unknown;
+  /** The line on which each item of a list begins. */
+  readonly itemLines: readonly number[];
+  /** Each anchor's value. */
+  anchors(): [string, unknown][];
+}
+
+/** Drives the library's parser by hand, to stop at the limit of nesting before anything recurses. */
+function tokensOf(source: string, lines: LineCounter, lineAt: (offset: number) => number): CST.Token[] {
+  const parser = new Parser(lines.addNewLine);
+  const tokens: CST.Token[] = [];
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(source)) {
+    for (const token of parser.next(lexeme)) {
+      if (token.type === "error") throw new FileFault("it is not valid YAML (unexpected text).", lineAt(token.offset));
+      tokens.push(token);
+    }
+    if (parser.stack.length > LIMITS.nesting) throw tooDeep(lineAt(parser.offset));
+  }
+  return [...tokens, ...parser.end()];
+}
+
+/** The library's own check takes quadratic time. A repeat at the top is the one that would lose objects. */
+function checkRepeatedKeys({ contents }: Document.Parsed, lineAt: (offset: number) => number): void {
+  const seen = new Set<string>();
+  for (const { key } of isMap(contents) ? contents.items : []) {
+    if (seen.has(String(key)) && /^(kind|items|metadata|apiVersion)$/.test(String(key))) {
+      throw new FileFault("a second document begins with no `---` line before it. Add one.", lineAt(key.range[0]));
+    }
+    seen.add(String(key));
+  }
+}
+
+function anchorsOf(document: Document.Parsed): [string, unknown][] {
+  const found: [string, unknown][] = [];
+  visit(document, {
+    Value(_, node) {
+      if (node.anchor) found.push([node.anchor, node.toJS(document, { maxAliasCount: MAX_ALIASES })]);
+    },
+  });
+  return found;
+}
+
+/** Reads one YAML document, whose text begins on `firstLine` of its file. */
+export function parseYaml(source: string, firstLine: number): ParsedYaml {
+  const lines = new LineCounter();
+  const lineAt = (offset: number): number => firstLine + lines.linePos(offset).line - 1;
+  const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: "error" });
+  const [document] = composer.compose(tokensOf(source, lines, lineAt), true);
+  if (!document) return { value: null, itemLines: [], anchors: () => [] };
+  const [error] = document.errors;
+  if (error) {
+    const cause = error.message.split(/[:\n]/)[0];
+    throw new FileFault(
+      `it is not valid YAML or JSON (${cause}). Make a good file with: ${SAVE_COMMAND}`,
+      lineAt(error.pos[0]),
+    );
+  }
+  checkRepeatedKeys(document, lineAt);
+  const items = isMap(document.contents) ? document.contents.get("items", true) : document.contents;
+  const itemLines = isSeq(items) ? items.items.map((item) => lineAt((isNode(item) && item.range?.[0]) || 0)) : [];
+  try {
+    return { value: document.toJS({ maxAliasCount: MAX_ALIASES }), itemLines, anchors: () => anchorsOf(document) };
+  } catch (fault) {
+    const isExcessive = fault instanceof Error && fault.message.includes("Excessive");
+    const cause = isExcessive ? `are used more than ${MAX_ALIASES} times over` : "or merge keys do not resolve";
+    throw new FileFault(`the YAML document's aliases ${cause}.`, firstLine);
+  }
+}

@@ -1,0 +1,46 @@
+const MIB = 2 ** 20;
+
+export const LIMITS = {
+  fileBytes: 1024 * MIB,
+  /** etcd stores no object over 1.5 MiB. Indentation makes JSON several times larger. */
+  jsonObjectLength: 8 * MIB,
+  yamlObjectLength: 2 * MIB,
+  nesting: 100,
+} as const;
+
+export const SAVED_KINDS_ARGUMENT =
+  "nodes,namespaces,pods,events,persistentvolumeclaims,persistentvolumes,storageclasses,csinodes,csidrivers,csistoragecapacities,volumeattachments,daemonsets,deployments,replicasets,statefulsets,jobs,resourcequotas,limitranges,priorityclasses,runtimeclasses";
+export const SAVE_COMMAND = `kubectl get -A -o json ${SAVED_KINDS_ARGUMENT} > cluster.json`;
+
+/** A file is read a piece at a time, so that memory does not grow with its size. */
+export interface Piece {
+  /** A list's items come first, and then the list itself, emptied. */
+  readonly type: "item" | "document";
+  readonly value: unknown;
+  readonly line: number;
+  /** An item's list's `kind`, where that came before the items. */
+  readonly listKind?: unknown;
+}
+
+export interface Splitter {
+  write(text: string): void;
+  end(): void;
+}
+
+/** What is wrong with a file, as a clause. It never quotes the file, which may hold secrets. */
+export class FileFault extends Error {
+  constructor(
+    message: string,
+    readonly line?: number,
+  ) {
+    super(message);
+  }
+}
+
+export function tooDeep(line: number): FileFault {
+  return new FileFault(`it is nested more than ${LIMITS.nesting} levels deep, which no Kubernetes object is.`, line);
+}
+
+export function inMib(bytes: number): string {
+  return `${bytes / MIB} MiB`;
+}
