@@ -1,0 +1,49 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { CASES_FOLDER } from "../cases/folders.js";
+import { startControlPlane } from "../support/control-plane.js";
+import { Recorder } from "./recorder.js";
+import { expectationOf, type Scenario } from "./scenario.js";
+import { SCENARIOS } from "./scenarios.js";
+
+async function save(recorder: Recorder, scenario: Scenario): Promise<void> {
+  const { subject, items } = await recorder.record(scenario);
+  const folder = join(CASES_FOLDER, scenario.name);
+  const lines = items.map((item) => JSON.stringify(item)).join(",\n");
+  const { name, namespace } = subject.metadata;
+  const { about, source, ...answer } = expectationOf(scenario);
+  const expected = { about, source, namespace, target: `${subject.kind.toLowerCase()}/${name}`, ...answer };
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "cluster.json"), `{"apiVersion":"v1","kind":"List","items":[\n${lines}\n]}\n`);
+  writeFileSync(join(folder, "expect.json"), `${JSON.stringify(expected, null, 2)}\n`);
+}
+
+async function recordAll(scenarios: readonly Scenario[]): Promise<void> {
+  for (const options of new Set(scenarios.map(({ controlPlane }) => controlPlane))) {
+    // With this flag a webhook is reached through its endpoints. It has none here, so nothing is dialled.
+    const apiServerFlags = ["--enable-aggregator-routing", ...(options?.apiServerFlags ?? [])];
+    const plane = await startControlPlane({ ...options, apiServerFlags });
+    const recorder = new Recorder(plane);
+    for (const scenario of scenarios.filter(({ controlPlane }) => controlPlane === options)) {
+      try {
+        await save(recorder, scenario);
+        console.log(`${scenario.name}: recorded`);
+      } catch (error) {
+        console.error(`${scenario.name}: ${error}`);
+        process.exitCode = 1;
+      }
+    }
+    await plane.stop();
+  }
+}
+
+const names = process.argv.slice(2);
+const known = SCENARIOS.map(({ name }) => name);
+const unknown = names.filter((name) => name !== "--all" && !known.includes(name));
+if (names.length === 0 || unknown.length > 0) {
+  if (unknown.length > 0) console.error(`No such scenario: ${unknown.join(", ")}`);
+  console.error(`Usage: npm run record -- NAME... | --all\n\n${known.sort().join("\n")}`);
+  process.exitCode = 2;
+} else {
+  await recordAll(SCENARIOS.filter(({ name }) => names.includes("--all") || names.includes(name)));
+}

@@ -1,0 +1,28 @@
+import type { Scenario } from "./scenario.js";
+import { ADMISSION } from "./scenarios/admission.js";
+import { AUTOSCALERS } from "./scenarios/autoscalers.js";
+import { CORDONS } from "./scenarios/cordons.js";
+import { DEVICES } from "./scenarios/devices.js";
+import { HEALTH } from "./scenarios/health.js";
+import { PLACEMENT } from "./scenarios/placement.js";
+import { RESOURCES } from "./scenarios/resources.js";
+import { SCHEDULERS } from "./scenarios/schedulers.js";
+import { START_UP } from "./scenarios/start-up.js";
+import { STORAGE } from "./scenarios/storage.js";
+import { SYSTEM_TAINTS } from "./scenarios/system-taints.js";
+import { TAINTS } from "./scenarios/taints.js";
+
+export const SCENARIOS: readonly Scenario[] = [
+  ADMISSION,
+  AUTOSCALERS,
+  CORDONS,
+  DEVICES,
+  HEALTH,
+  PLACEMENT,
+  RESOURCES,
+  SCHEDULERS,
+  START_UP,
+  STORAGE,
+  SYSTEM_TAINTS,
+  TAINTS,
+].flat();
