@@ -2,8 +2,20 @@ import type { Pod } from "../snapshot/kinds/pod.js";
 import type { PodAffinityTerm } from "../snapshot/kinds/pod-spec.js";
 import { type Labels, matchesSelector } from "../snapshot/selector.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
+import { minorVersionOf } from "./version.js";
 
 const NAME_LABEL = "kubernetes.io/metadata.name";
+const MISREADS_NEGATIVE_SELECTORS_IN = 34;
+
+/**
+ * Kubernetes 1.34 takes a waiting pod's own namespace selector to cover every namespace if it has only
+ * NotIn and DoesNotExist (kubernetes/kubernetes#141526).
+ */
+export function asSchedulerReads(snapshot: Snapshot, term: PodAffinityTerm): PodAffinityTerm {
+  const isNegative = term.namespaceSelector?.length && matchesSelector(term.namespaceSelector, new Map());
+  const isMisread = isNegative && minorVersionOf(snapshot) === MISREADS_NEGATIVE_SELECTORS_IN;
+  return isMisread ? { ...term, namespaceSelector: [] } : term;
+}
 
 /** Whether the term asks more of a namespace than its name tells. */
 export function readsNamespaceLabels({ namespaceSelector }: PodAffinityTerm): boolean {

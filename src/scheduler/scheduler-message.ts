@@ -37,8 +37,8 @@ const WORDINGS: readonly (readonly [FilterName, RegExp])[] = [
 ];
 
 const HEADLINE = /\b0\/(\d+) nodes are available(?:: |\.|$)/;
-/** The API server ends an event that it had to cut with this. */
-const CUT_SHORT = " ...";
+/** Karpenter's own message, and errors from after a node was chosen. */
+const NOT_FROM_FILTERS = /^Failed to schedule pod|^running (?:Reserve|Permit|PreBind|Bind) plugin/;
 
 function toReason(item: string): SchedulerReason {
   const count = /^(\d+) /.exec(item)?.[1];
@@ -48,22 +48,24 @@ function toReason(item: string): SchedulerReason {
 }
 
 /** The list ends with a full stop. What follows is from the plugins that run after the filters, such as preemption. */
-function splitReasons(list: string): string[] {
-  const [filtering = ""] = list.split("preemption: ", 1);
+function readReasons(list: string): SchedulerReason[] {
+  const [filtering = ""] = list.replace(/ \.\.\.$/, "").split(/(?<=^|[.,] )preemption: /, 1);
   const items = filtering.split(/, (?=\d+ )/);
-  const last = items.pop() ?? "";
-  const isPartial = last.endsWith(CUT_SHORT) && !last.includes(". ");
-  const [sentence = ""] = isPartial ? [] : last.trim().split(/\.{1,2}(?: |$)/, 1);
-  return sentence ? [...items, sentence] : items;
+  const [sentence = "", afterStop] = (items.pop() ?? "").trim().split(/\.{1,2}(?: |$)/, 2);
+  const last = toReason(sentence);
+  // Long messages are cut, and half a reason must not pass for some other plugin's.
+  const isWhole = sentence !== "" && (afterStop !== undefined || last.filter !== undefined);
+  return [...items.map(toReason), ...(isWhole ? [last] : [])];
 }
 
 /** Reads a FailedScheduling event or a PodScheduled condition. Undefined where it is no verdict of the filters. */
 export function parseSchedulerMessage(message: string): SchedulerMessage | undefined {
   if (message.includes("no nodes available to schedule pods")) return { nodeCount: 0, reasons: [] };
+  if (NOT_FROM_FILTERS.test(message)) return undefined;
   const headline = HEADLINE.exec(message);
   if (headline) {
     const list = message.slice(headline.index + headline[0].length);
-    return { nodeCount: Number(headline[1]), reasons: splitReasons(list).map(toReason) };
+    return { nodeCount: Number(headline[1]), reasons: readReasons(list) };
   }
   const reason = toReason(message.trim());
   return reason.filter && { nodeCount: undefined, reasons: [reason] };

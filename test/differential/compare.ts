@@ -69,13 +69,19 @@ function disagreementOn(snapshot: Snapshot, pod: Pod, filters: Filters): Disagre
   const scheduler = conditionOf(pod, "PodScheduled")?.message ?? "";
   const reasons = parseSchedulerMessage(scheduler)?.reasons ?? [];
   const { verdicts, gaps } = place(snapshot, pod, filtersOfProfile(pod.spec.schedulerName, filters));
-  const examined = verdicts.filter((verdict) => !isNarrowedOut(verdict, snapshot.minorVersion));
+  // A pod's nominated node is tried first whatever the narrowing, and the extender may then turn it down twice.
+  const examined = verdicts.filter(
+    (verdict) => verdict.node.name === pod.nominatedNodeName || !isNarrowedOut(verdict, snapshot.minorVersion),
+  );
   const ours = tally(examined.flatMap(ourKeys).map((key) => [key, 1]));
   const counted = reasons.filter(({ text }) => !NARROWED.test(text));
   const rejection = counted.find(({ count }) => count === undefined);
   const agrees = rejection
     ? verdicts.every(({ blockers }) => blockers.some(({ filter }) => filter === rejection.filter))
-    : isDeepStrictEqual(ours, tally(counted.map((reason) => [theirKey(reason), reason.count])));
+    : isDeepStrictEqual(
+        ours,
+        tally(counted.map((reason) => [theirKey(reason), reason.text.startsWith(FITS) ? 1 : reason.count])),
+      );
   return agrees && gaps.length === 0 ? undefined : { pod: `${pod.name} (${pod.spec.schedulerName})`, scheduler, ours };
 }
 

@@ -4,7 +4,7 @@ import { groupBy } from "../../snapshot/multi-map.js";
 import { compareRefs, compareText } from "../../snapshot/object-ref.js";
 import { matchesSelector } from "../../snapshot/selector.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
-import { podsSelectedBy, readsNamespaceLabels, termSelects } from "../affinity-terms.js";
+import { asSchedulerReads, podsSelectedBy, readsNamespaceLabels, termSelects } from "../affinity-terms.js";
 import type { InterPodBlocker } from "../blockers.js";
 import { type Attempt, allOf, hostOf, type NodeCheck, remembering } from "../filter.js";
 
@@ -43,17 +43,17 @@ function keepApart(
   reason: "anti-affinity" | "repelled",
   term: PodAffinityTerm,
   pods: readonly Pod[],
-): NodeCheck {
+): NodeCheck[] {
   const domains = byDomain(snapshot, pods, term.topologyKey);
   const blockersIn = remembering((domain: string | undefined): InterPodBlocker[] => {
     const inDomain = domains.get(domain);
     return inDomain ? [{ filter, reason, term, pods: inDomain.sort(compareRefs) }] : [];
   });
-  return ({ labels }) => blockersIn(labels.get(term.topologyKey));
+  return domains.size > 0 ? [({ labels }) => blockersIn(labels.get(term.topologyKey))] : [];
 }
 
 function checkAntiAffinity({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
-  return pod.spec.podAntiAffinity.map((term) => {
+  return pod.spec.podAntiAffinity.flatMap((term) => {
     if (readsNamespaceLabels(term)) canRelyOn("Namespace");
     return keepApart(snapshot, "anti-affinity", term, podsSelectedBy(snapshot, term, pod.namespace));
   });
@@ -76,7 +76,7 @@ function checkRepelled({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
   // Pods whose specs differ, as a StatefulSet's do, hold equal copies of one term.
   return [...groupBy(carriers, ([term]) => JSON.stringify(term))]
     .sort(([a], [b]) => compareText(a, b))
-    .map(([, copies]) =>
+    .flatMap(([, copies]) =>
       keepApart(
         snapshot,
         "repelled",
@@ -100,11 +100,18 @@ function checkNominated({ snapshot, pod }: Attempt): NodeCheck {
   };
 }
 
-export function interPodAffinity(attempt: Attempt): NodeCheck | undefined {
-  return allOf([
-    ...checkAffinity(attempt),
-    ...checkAntiAffinity(attempt),
-    ...checkRepelled(attempt),
-    checkNominated(attempt),
-  ]);
+function withTermsAsRead(attempt: Attempt): Attempt {
+  const { snapshot, pod } = attempt;
+  const podAffinity = pod.spec.podAffinity.map((term) => asSchedulerReads(snapshot, term));
+  const podAntiAffinity = pod.spec.podAntiAffinity.map((term) => asSchedulerReads(snapshot, term));
+  return { ...attempt, pod: { ...pod, spec: { ...pod.spec, podAffinity, podAntiAffinity } } };
+}
+
+export function interPodAffinity(asWritten: Attempt): NodeCheck | undefined {
+  const attempt = withTermsAsRead(asWritten);
+  const { podAffinity, podAntiAffinity } = attempt.pod.spec;
+  const repelled = checkRepelled(attempt);
+  // The scheduler then skips this filter, and so overlooks the nominated pods' rules too.
+  if (podAffinity.length + podAntiAffinity.length + repelled.length === 0) return undefined;
+  return allOf([...checkAffinity(attempt), ...checkAntiAffinity(attempt), ...repelled, checkNominated(attempt)]);
 }

@@ -22,7 +22,8 @@ export function volumeRestrictions({ snapshot, pod }: Attempt): NodeCheck | unde
       const users = new Set([...snapshot.pods.usingClaim(claim.namespace, claim.name)].filter(namesClaim));
       return { claim, users, placed: [...users].filter((user) => hostOf(snapshot, user)).sort(compareRefs) };
     });
-  if (disks.length + exclusive.length === 0) return undefined;
+  // The scheduler then skips this filter, even where a nominated pod wants the same claim.
+  if (disks.length === 0 && exclusive.every(({ placed }) => placed.length === 0)) return undefined;
 
   return (node, nominated) => {
     const blockers: Blocker[] = [];

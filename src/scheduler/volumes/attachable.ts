@@ -21,7 +21,7 @@ const SUCCESSORS: ReadonlyMap<string, string> = new Map([
 function ofInlineDisk({ plugin, id }: InlineDisk): Attachable | undefined {
   if (plugin === "awsElasticBlockStore") return { driver: "ebs.csi.aws.com", volumeHandle: id.replace(/^.*\//, "") };
   if (plugin !== "gcePersistentDisk") return undefined;
-  return { driver: "pd.csi.storage.gke.io", volumeHandle: `projects/UNSPECIFIED/zones/UNSPECIFIED/disks/${id}` };
+  return { driver: "pd.csi.storage.gke.io", volumeHandle: id };
 }
 
 /** A claim with no volume yet will have one from its class's provisioner. */

@@ -8,10 +8,14 @@ import { randomNode } from "./nodes.js";
 import * as rules from "./rules.js";
 import { inlineDisk, randomStorage, type Storage } from "./storage.js";
 
+/** Earlier kubelets report a container's resources only where the feature was turned on by hand. */
+const RESIZE_FROM = 33;
+
 interface World {
   readonly dice: Dice;
   readonly nodeNames: readonly string[];
   readonly storage: Storage;
+  readonly minorVersion: number;
 }
 
 const withAffinity = (spec, affinity: object) => ({ ...spec, affinity: { ...spec.affinity, ...affinity } });
@@ -102,7 +106,9 @@ function resident(world: World, name: string): Raw {
     ...metadataFor(world, spec),
     metadata: { deletionTimestamp: dice.maybe(10, () => minutesAgo(0)) },
     spec: { ...spec, nodeName: dice.chance(96) ? dice.pick(...nodeNames) : "gone" },
-    status: dice.chance(8) ? ended : dice.maybe(20, () => resizingStatus(dice, spec)),
+    status: dice.chance(8)
+      ? ended
+      : dice.maybe(world.minorVersion >= RESIZE_FROM ? 20 : 0, () => resizingStatus(dice, spec)),
   });
 }
 
@@ -139,7 +145,7 @@ function probe(world: World, name: string, features: readonly Feature[], isForOn
 export function randomCluster(seed: string, minorVersion: number, size: number): Raw[] {
   const dice = new Dice(seed);
   const nodeNames = dice.several(6, 12, (index) => `node-${index}`);
-  const world = { dice, nodeNames, storage: randomStorage(dice, nodeNames) };
+  const world = { dice, nodeNames, minorVersion, storage: randomStorage(dice, nodeNames) };
   const hasDevices = minorVersion >= DEVICES_FROM;
   const features = [...ALL_FEATURES, ...FAVOURED, ...FAVOURED].filter(
     (each) => hasDevices || each !== "DynamicResources",

@@ -1,6 +1,6 @@
-import { object, type Raw } from "../../support/objects.js";
+import { object, type Raw, ZONE } from "../../support/objects.js";
 import type { Dice } from "./dice.js";
-import { nodeTerms } from "./rules.js";
+import { ZONES } from "./nodes.js";
 
 const DEVICES = "resource.k8s.io/v1";
 export const DEVICES_FROM = 34;
@@ -15,7 +15,11 @@ function deviceClaim(name: string, deviceClassName: string, status?: Record<stri
 export function randomDevices(dice: Dice, nodeNames: readonly string[]): Raw[] {
   const allocated = (name: string): Raw => {
     const results = [{ request: "one", driver: "gpu.example", pool: "pool", device: name }];
-    const nodeSelector = dice.maybe(85, () => ({ nodeSelectorTerms: nodeTerms(dice, nodeNames) }));
+    const term = dice.pick<object>(
+      { matchFields: [{ key: "metadata.name", operator: "In", values: [dice.pick(...nodeNames)] }] },
+      { matchExpressions: [{ key: ZONE, operator: "In", values: dice.some(2, ZONES) }] },
+    );
+    const nodeSelector = dice.maybe(85, () => ({ nodeSelectorTerms: [term] }));
     // A claim that nobody has reserved would be deallocated when a pod fails to fit.
     const reservedFor = [{ resource: "pods", name: "holder", uid: "holder" }];
     return deviceClaim(name, "gpu", { allocation: { devices: { results }, nodeSelector }, reservedFor });
