@@ -1,0 +1,36 @@
+import { z } from "zod";
+import { render } from "../diagnosis/text.js";
+import { parseDuration } from "../slack/grammar/duration.js";
+
+/** Names can be changed by anyone in the workspace, so the settings take only ids. */
+function slackId(firstLetters: string, advice: string): z.ZodType<string, string> {
+  return z
+    .string(advice)
+    .trim()
+    .regex(new RegExp(`^[${firstLetters}][A-Z0-9]{1,30}$`), advice);
+}
+
+export const channelId = slackId("CGD", "must be a channel's id, such as C0123456789 (see the channel's About tab)");
+export const userId = slackId("UW", 'must be a user\'s id, such as U0123456789 ("Copy member ID" in their profile)');
+export const userOrGroupId = slackId("UWS", "must be the id of a user (U0123456789) or a user group (S0123456789)");
+
+export const namespaceName = z
+  .string()
+  .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "must be a namespace's exact name, such as kube-system");
+
+export const clusterName = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w.-]{0,62}$/, "a cluster's name is up to 63 letters, digits, dots, dashes and underscores");
+
+/** "5m" as milliseconds. */
+export const duration = z.string("must be a duration with its unit, such as 90s, 5m or 2h").transform((typed, ctx) => {
+  const parsed = parseDuration(typed);
+  if (parsed.ok) return parsed.value;
+  ctx.addIssue({ code: "custom", message: render(parsed.problem) });
+  return z.NEVER;
+});
+
+/** A list, or its only item. */
+export function list<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z.preprocess((value) => (Array.isArray(value) || value === undefined ? value : [value]), z.array(item));
+}

@@ -1,0 +1,119 @@
+import { resolve } from "node:path";
+import { findRedisServer } from "../redis/local-server.js";
+import { type Config, parseConfig, readConfig } from "./config.js";
+import { type Environment, readEnvironment } from "./environment.js";
+import { clusterName } from "./fields.js";
+import { SettingsError, suggestion } from "./problems.js";
+
+export interface SettingsOptions {
+  readonly env: NodeJS.ProcessEnv;
+  readonly role?: "slack" | "worker";
+  readonly clusters?: readonly string[];
+}
+
+export interface Settings {
+  readonly role: "slack" | "worker" | "both";
+  /** The clusters that this process watches. */
+  readonly served: readonly string[];
+  readonly config: Config;
+  readonly slack: {
+    readonly botToken?: string;
+    readonly appToken?: string;
+    readonly signingSecret?: string;
+    readonly apiUrl: string;
+    readonly port: number;
+  };
+  readonly host?: string;
+  readonly opsPort: number;
+  /** With REDIS_PASSWORD in it, where that is set. */
+  readonly redisUrl?: string;
+  /** The path of redis-server or valkey-server, where one is on PATH. */
+  readonly redisServer?: string;
+  readonly dataDir?: string;
+  readonly logLevel: string;
+  readonly approvers: readonly string[];
+}
+
+function withPassword({ REDIS_URL, REDIS_PASSWORD }: Environment): string | undefined {
+  if (!REDIS_URL || !REDIS_PASSWORD) return REDIS_URL;
+  const password = encodeURIComponent(REDIS_PASSWORD);
+  if (!URL.canParse(REDIS_URL)) return `${REDIS_URL}?password=${password}`;
+  return Object.assign(new URL(REDIS_URL), { password }).href;
+}
+
+function findConfig(path: string | undefined, named: readonly string[]): { config: Config; problems: string[] } {
+  const defaultName = named.length === 1 ? clusterName.safeParse(named[0]).data : undefined;
+  const fallback = parseConfig({}, defaultName);
+  try {
+    const config = path ? readConfig(resolve(path), defaultName) : fallback;
+    const known = Object.keys(config.clusters);
+    const unknown = named.filter((name) => !known.includes(name));
+    return {
+      config,
+      problems: unknown.map((name) => `--cluster ${name} is not configured. ${suggestion(name, known)}`),
+    };
+  } catch (error) {
+    if (error instanceof SettingsError) return { config: fallback, problems: [...error.problems] };
+    throw error;
+  }
+}
+
+function unmetNeeds({ role, slack, opsPort, dataDir, redisServer }: Settings, env: NodeJS.ProcessEnv): string[] {
+  const lacks = (name: keyof Environment): boolean => !env[name]?.trim();
+  const listens = role !== "worker";
+  return [
+    listens &&
+      lacks("SLACK_BOT_TOKEN") &&
+      "SLACK_BOT_TOKEN is not set. It is the Bot User OAuth Token (xoxb-…) on the Slack app's OAuth & Permissions page.",
+    listens &&
+      lacks("SLACK_APP_TOKEN") &&
+      lacks("SLACK_SIGNING_SECRET") &&
+      "Set SLACK_APP_TOKEN (xapp-…) for Socket Mode, or SLACK_SIGNING_SECRET for HTTP mode.",
+    listens &&
+      !slack.appToken &&
+      slack.port === opsPort &&
+      opsPort !== 0 &&
+      "PORT and OPS_PORT must differ, so that metrics are not served on Slack's public port.",
+    role !== "both" && lacks("REDIS_URL") && `--role ${role} needs REDIS_URL, through which the two roles talk.`,
+    dataDir !== undefined &&
+      lacks("REDIS_URL") &&
+      !redisServer &&
+      "WHY_PENDING_DATA_DIR needs redis-server or valkey-server on PATH. Install one, or set REDIS_URL.",
+  ].filter((problem) => problem !== false);
+}
+
+/** Never throws for a bad setting: it is listed, and takes its default. */
+export function inspectSettings({ env, role, clusters = [] }: SettingsOptions): {
+  settings: Settings;
+  problems: string[];
+} {
+  const { values, problems } = readEnvironment(env);
+  const file = findConfig(values.WHY_PENDING_CONFIG, clusters);
+  const watched = clusters.length > 0 ? [...new Set(clusters)] : Object.keys(file.config.clusters);
+  const settings: Settings = {
+    role: role ?? "both",
+    served: role === "slack" ? [] : watched,
+    config: file.config,
+    slack: {
+      botToken: values.SLACK_BOT_TOKEN,
+      appToken: values.SLACK_APP_TOKEN,
+      signingSecret: values.SLACK_SIGNING_SECRET,
+      apiUrl: values.SLACK_API_URL,
+      port: values.PORT,
+    },
+    host: values.HOST,
+    opsPort: values.OPS_PORT,
+    redisUrl: withPassword(values),
+    redisServer: findRedisServer(env),
+    dataDir: values.WHY_PENDING_DATA_DIR && resolve(values.WHY_PENDING_DATA_DIR),
+    logLevel: values.LOG_LEVEL,
+    approvers: values.WHY_PENDING_APPROVERS,
+  };
+  return { settings, problems: [...unmetNeeds(settings, env), ...problems, ...file.problems] };
+}
+
+export function loadSettings(options: SettingsOptions): Settings {
+  const { settings, problems } = inspectSettings(options);
+  if (problems.length > 0) throw new SettingsError(problems);
+  return settings;
+}

@@ -1,0 +1,86 @@
+import { readFileSync, statSync } from "node:fs";
+import { type Document, Lexer, LineCounter, Parser, parseAllDocuments, visit } from "yaml";
+import { SettingsError } from "./problems.js";
+
+const MAX_BYTES = 1024 * 1024;
+const MAX_DEPTH = 32;
+const MAX_ALIASES = 10_000;
+
+export type Mapping = Record<string, unknown>;
+
+export function isMapping(value: unknown): value is Mapping {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function readText(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw new Error("there is no such file. WHY_PENDING_CONFIG must name a YAML file.");
+  if (stats.size > MAX_BYTES) throw new Error("it is larger than the limit of 1 MiB.");
+  const source = new TextDecoder().decode(readFileSync(path));
+  if (source.includes("\0")) {
+    throw new Error("it is not UTF-8 (PowerShell's > writes UTF-16). Save it with `Set-Content -Encoding utf8`.");
+  }
+  return source;
+}
+
+/** Building a document recurses, so the depth is checked first. */
+function checkDepth(source: string): void {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(source)) {
+    Array.from(parser.next(lexeme));
+    if (parser.stack.length > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} levels deep.`);
+  }
+}
+
+/** The library's own check takes time that grows with the square of a mapping's size. */
+function repeatedKeys(document: Document): string[] {
+  const problems: string[] = [];
+  visit(document, {
+    Map(_, { items }): void {
+      const seen = new Set<string>();
+      for (const key of items.map((pair) => String(pair.key))) {
+        if (seen.has(key) && !key.includes("<<")) problems.push(`"${key}" is set twice in one section.`);
+        seen.add(key);
+      }
+    },
+  });
+  return problems;
+}
+
+function parseDocuments(source: string): unknown[] {
+  const lineCounter = new LineCounter();
+  // The library's pretty errors quote the line, which may hold a secret.
+  const documents = parseAllDocuments(source, { merge: true, uniqueKeys: false, prettyErrors: false, lineCounter });
+  const problems = documents.flatMap((document) => [
+    ...document.errors.slice(0, 5).map(({ pos, message }) => `line ${lineCounter.linePos(pos[0]).line}: ${message}`),
+    ...repeatedKeys(document),
+  ]);
+  if (problems.length > 0) throw new SettingsError(problems);
+  return documents.map((document) => document.toJS({ maxAliasCount: MAX_ALIASES }));
+}
+
+function merge(earlier: unknown, later: unknown, path: readonly string[]): unknown {
+  if (earlier === undefined || earlier === later) return later;
+  // Only a section's own list is joined: joining two limits would widen both.
+  if (Array.isArray(earlier) && Array.isArray(later) && path.length <= 2) return [...earlier, ...later];
+  if (!isMapping(earlier) || !isMapping(later) || path.length > MAX_DEPTH) {
+    throw new Error(`two of its documents both set ${path.join(".")}. Keep one.`);
+  }
+  const merged = new Map(Object.entries(earlier));
+  for (const [key, value] of Object.entries(later)) merged.set(key, merge(merged.get(key), value, [...path, key]));
+  return Object.fromEntries(merged);
+}
+
+/** The file's documents as one mapping, less empty sections and the `x-` keys that only hold anchors. */
+export function readYamlFile(path: string): Mapping {
+  const source = readText(path);
+  checkDepth(source);
+  let merged: unknown = {};
+  for (const document of parseDocuments(source)) {
+    if (document === null) continue;
+    if (!isMapping(document)) throw new Error("it must hold settings, such as `version: 1`, not a list or plain text.");
+    const sections = Object.entries(document).filter(([key, value]) => value !== null && !key.startsWith("x-"));
+    merged = merge(merged, Object.fromEntries(sections), []);
+  }
+  return merged as Mapping;
+}

@@ -1,0 +1,37 @@
+import { Redis } from "ioredis";
+
+/** A managed Redis may refuse to say, so any of these can be unknown. */
+export interface RedisFacts {
+  readonly version?: string;
+  readonly persistence: boolean | undefined;
+  readonly evictionPolicy?: string;
+}
+
+/** One try, which rejects with the real cause. */
+export async function connectOnce(url: string): Promise<Redis> {
+  const redis = new Redis(url, { lazyConnect: true, retryStrategy: null, connectTimeout: 3000, commandTimeout: 3000 });
+  let cause: unknown;
+  redis.on("error", (error) => {
+    cause ??= error;
+  });
+  try {
+    await redis.connect();
+    await redis.ping();
+    return redis;
+  } catch (error) {
+    redis.disconnect();
+    throw cause ?? error;
+  }
+}
+
+export async function inspectRedis(redis: Redis): Promise<RedisFacts> {
+  const info = await redis.info();
+  const field = (name: string): string | undefined => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1];
+  const save = await redis.config("GET", "save").catch(() => undefined);
+  const takesSnapshots = Array.isArray(save) && save.length > 1 ? save[1] !== "" : undefined;
+  return {
+    version: field("redis_version"),
+    persistence: field("aof_enabled") === "1" || takesSnapshots,
+    evictionPolicy: field("maxmemory_policy"),
+  };
+}

@@ -1,0 +1,122 @@
+import { webApi } from "@slack/bolt";
+import type { Logger } from "pino";
+import { z } from "zod";
+import type { Metrics } from "../ops/metrics.js";
+import { boltLogger } from "./bolt-logger.js";
+import { failureOf, type SlackFailure } from "./failure.js";
+
+export const SLACK_TIMEOUT_MS = 10_000;
+/** Short, since a channel can be shared at any moment. */
+const CHANNEL_CACHE_MS = 10_000;
+
+export interface Identity {
+  readonly teamId: string;
+  readonly enterpriseId?: string;
+  readonly botUserId: string;
+}
+
+export interface ChannelFacts {
+  readonly sharing: "internal" | "shared" | "unknown";
+  /** False: archived, or private and without the bot. */
+  readonly canPost: boolean | undefined;
+  /** Why Slack would not say. */
+  readonly failure?: SlackFailure;
+}
+
+const flag = z.boolean().optional();
+const channelSchema = z.object({
+  is_shared: flag,
+  is_org_shared: flag,
+  is_ext_shared: flag,
+  is_pending_ext_shared: flag,
+  is_archived: flag,
+  is_private: flag,
+  is_member: flag,
+});
+
+function factsOf(channel: z.output<typeof channelSchema>): ChannelFacts {
+  const external = channel.is_ext_shared ?? (channel.is_shared && !channel.is_org_shared);
+  return {
+    sharing: external || channel.is_pending_ext_shared ? "shared" : "internal",
+    canPost: !channel.is_archived && !(channel.is_private && channel.is_member === false),
+  };
+}
+
+/** A user's id, as a channel, is the bot's own conversation with them. */
+export function isDirectToUser(channel: string): boolean {
+  return /^[UW]/.test(channel);
+}
+
+/** By default the client waits for ever, and its own retries post twice. Retrying is left to the outbox. */
+export function clientOptions(apiUrl: string, log: Logger): webApi.WebClientOptions {
+  return {
+    slackApiUrl: apiUrl,
+    retryConfig: { retries: 0 },
+    rejectRateLimitedCalls: true,
+    timeout: SLACK_TIMEOUT_MS,
+    logger: boltLogger(log),
+  };
+}
+
+/** Slack's Web API, for a process that holds the bot token. */
+export class SlackApi {
+  readonly client: webApi.WebClient;
+  /** Set once `identity` has succeeded. */
+  knownIdentity: Identity | undefined;
+  readonly #channels = new Map<string, Promise<ChannelFacts>>();
+
+  constructor(
+    token: string,
+    readonly apiUrl: string,
+    private readonly metrics: Metrics,
+    log: Logger,
+  ) {
+    this.client = new webApi.WebClient(token, clientOptions(apiUrl, log));
+  }
+
+  /** Counts a failure, and throws it as a SlackFailure. */
+  async call<T>(method: string, request: () => Promise<T>): Promise<T> {
+    try {
+      return await request();
+    } catch (error) {
+      const failure = failureOf(error);
+      this.metrics.slackErrors.inc({ method, error: failure.code });
+      throw failure;
+    }
+  }
+
+  async identity(): Promise<Identity> {
+    if (this.knownIdentity) return this.knownIdentity;
+    const { team_id = "", enterprise_id, user_id = "" } = await this.call("auth.test", () => this.client.auth.test());
+    this.knownIdentity = { teamId: team_id, enterpriseId: enterprise_id || undefined, botUserId: user_id };
+    return this.knownIdentity;
+  }
+
+  /** Never rejects. */
+  channel(id: string): Promise<ChannelFacts> {
+    if (isDirectToUser(id)) return Promise.resolve({ sharing: "internal", canPost: true });
+    const cached = this.#channels.get(id);
+    if (cached) return cached;
+    const facts = this.#readChannel(id);
+    this.#channels.set(id, facts);
+    void facts.then((read) => {
+      // Someone who is told to invite the bot will try again at once.
+      const briefly = read.failure?.kind === "rate-limited" ? read.failure.retryAfterMs : 0;
+      setTimeout(() => this.#channels.delete(id), read.canPost ? CHANNEL_CACHE_MS : briefly).unref();
+    });
+    return facts;
+  }
+
+  async #readChannel(id: string): Promise<ChannelFacts> {
+    try {
+      const info = await this.call("conversations.info", () => this.client.conversations.info({ channel: id }));
+      const channel = channelSchema.safeParse(info.channel);
+      return channel.success ? factsOf(channel.data) : { sharing: "unknown", canPost: undefined };
+    } catch (error) {
+      const failure = failureOf(error);
+      // The only direct conversation that takes the bot's posts is its own, which cannot be shared.
+      if (id.startsWith("D") && failure.code === "missing_scope") return { sharing: "internal", canPost: undefined };
+      return { sharing: "unknown", canPost: failure.code === "channel_not_found" ? false : undefined, failure };
+    }
+  }
+}

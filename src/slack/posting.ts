@@ -1,0 +1,97 @@
+import { SLACK_TIMEOUT_MS, type SlackApi } from "./api.js";
+import { failureOf, rateLimited, SlackFailure } from "./failure.js";
+import type { Asker } from "./request.js";
+import { type Message, shorter } from "./views/message.js";
+
+const NO_PREVIEWS = { unfurl_links: false, unfurl_media: false } as const;
+const SHORTENINGS = 3;
+
+export interface Place {
+  readonly channel: string;
+  readonly threadTs?: string;
+  readonly broadcast?: boolean;
+}
+
+export interface Posted {
+  readonly channel: string;
+  readonly ts: string;
+}
+
+/** Slack's limit on a whole message is undocumented, so one that it refuses is sent again shorter, and last as text. */
+async function shortening<T>(message: Message, send: (message: Message) => Promise<T>): Promise<T> {
+  let attempt = message;
+  for (let tries = 0; ; tries++) {
+    try {
+      return await send(attempt);
+    } catch (error) {
+      if (failureOf(error).kind !== "too-long" || tries > SHORTENINGS) throw error;
+      attempt = tries < SHORTENINGS ? shorter(attempt) : { text: attempt.text, blocks: [] };
+    }
+  }
+}
+
+export async function postMessage(
+  slack: SlackApi,
+  { channel, threadTs, broadcast }: Place,
+  message: Message,
+): Promise<Posted> {
+  const thread = threadTs && broadcast ? { thread_ts: threadTs, reply_broadcast: true } : { thread_ts: threadTs };
+  const posted = await shortening(message, (content) =>
+    slack.call("chat.postMessage", () =>
+      slack.client.chat.postMessage({ channel, ...thread, ...content, ...NO_PREVIEWS }),
+    ),
+  );
+  return { channel: posted.channel ?? channel, ts: posted.ts ?? "" };
+}
+
+export async function updateMessage(slack: SlackApi, { channel, ts }: Posted, message: Message): Promise<void> {
+  await shortening(message, (content) =>
+    slack.call("chat.update", () => slack.client.chat.update({ channel, ts, ...content })),
+  );
+}
+
+/** An answer must never be sent to an address that a payload merely names. */
+export function isSlackResponseUrl(responseUrl: string, apiUrl: string): boolean {
+  if (!URL.canParse(responseUrl)) return false;
+  const { origin } = new URL(responseUrl);
+  return origin === new URL(apiUrl).origin || /^https:\/\/hooks\.slack(-gov)?\.com$/.test(origin);
+}
+
+async function respond(responseUrl: string, message: Message, threadTs?: string): Promise<void> {
+  const body = { response_type: "ephemeral", replace_original: false, thread_ts: threadTs, ...message, ...NO_PREVIEWS };
+  const response = await fetch(responseUrl, {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(body),
+    redirect: "error",
+    signal: AbortSignal.timeout(SLACK_TIMEOUT_MS),
+  });
+  const reply = await response.text();
+  if (/blocks_too_long|invalid_blocks/.test(reply)) throw new SlackFailure("too-long", "msg_blocks_too_long");
+  if (response.status === 429) throw rateLimited(response.headers.get("retry-after"));
+  if (!response.ok) throw new SlackFailure(response.status >= 500 ? "passing" : "lasting", `http_${response.status}`);
+}
+
+/** Reaches one person by the first way that works: the response_url, an ephemeral message, or a direct message. */
+export async function tellPrivately(slack: SlackApi, asker: Asker, message: Message, threadTs?: string): Promise<void> {
+  const { user, channel, responseUrl = "" } = asker;
+  let temporary: SlackFailure | undefined;
+  const works = (send: (message: Message) => Promise<unknown>): Promise<boolean> =>
+    shortening(message, send).then(
+      () => true,
+      (error) => {
+        if (failureOf(error).isTemporary) temporary = failureOf(error);
+        return false;
+      },
+    );
+  const byUrl = (content: Message): Promise<void> =>
+    slack.call("response_url", () => respond(responseUrl, content, threadTs));
+  const ephemeral = (content: Message): Promise<unknown> =>
+    slack.call("chat.postEphemeral", () =>
+      slack.client.chat.postEphemeral({ channel, user, thread_ts: threadTs, ...content }),
+    );
+  if (isSlackResponseUrl(responseUrl, slack.apiUrl) && (await works(byUrl))) return;
+  if (channel !== user && (await works(ephemeral))) return;
+  if (temporary) throw temporary;
+  await postMessage(slack, { channel: user }, message);
+}

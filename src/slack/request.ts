@@ -1,0 +1,55 @@
+import type { Logger } from "pino";
+import { z } from "zod";
+import type { Audience } from "./audience.js";
+import type { CommandOf } from "./grammar/command.js";
+import type { Message } from "./views/message.js";
+
+/** Enough to reach someone privately. With no channel, as in App Home, `channel` is the user's id. */
+export interface Asker {
+  readonly user: string;
+  readonly channel: string;
+  readonly responseUrl?: string;
+}
+
+export const askerSchema: z.ZodType<Asker> = z.object({
+  user: z.string(),
+  channel: z.string(),
+  responseUrl: z.string().optional(),
+});
+
+/** Who did something in Slack, and where. */
+export interface Visitor extends Asker {
+  /** The user's own workspace. */
+  readonly team?: string;
+  readonly threadTs?: string;
+  readonly triggerId?: string;
+  readonly slashCommand?: string;
+  /** The message that mentioned the bot. */
+  readonly mentionTs?: string;
+}
+
+/** A command, mention or click that has passed the checks which all of them get. */
+export interface Request extends Visitor {
+  /** In every log line, from here to the post. */
+  readonly id: string;
+  readonly log: Logger;
+  readonly receivedAt: number;
+  readonly slashCommand: string;
+  readonly audience: Audience;
+  /** The channel may be shared with another organisation, so nothing may be said in public. */
+  readonly isPrivate: boolean;
+  readonly defaults: { readonly cluster?: string; readonly namespace?: string };
+  /** The named one, else the channel's default, else all that the audience sees. */
+  clusters(named?: string): string[];
+  /** Seen only by the asker. It works while Redis is down, and never rejects. */
+  reply(message: Message): Promise<void>;
+}
+
+export interface Desk {
+  /** Checks the rate limit and the channel, and works out the audience. A refusal or a throw is answered privately. */
+  attend(who: Visitor, run: (request: Request) => Promise<void>): Promise<void>;
+  /** Queues a question, to be answered in the request's channel or thread. */
+  ask(command: CommandOf<"explain"> | CommandOf<"scan">, request: Request): Promise<void>;
+  /** As a request's `reply`. */
+  tell(asker: Asker, message: Message): Promise<void>;
+}
