@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { z } from "zod";
 import { DEFAULT_PATIENCE } from "../diagnosis/patience.js";
+import { alertsShape } from "./alerts.js";
 import { clusterEntry } from "./clusters.js";
 import { channelId, clusterName, duration, list, namespaceName, userId } from "./fields.js";
 import { describeIssues, friendlyIssue, SettingsError, suggestion } from "./problems.js";
@@ -33,6 +34,7 @@ const configSchema = (clusterNames: readonly string[], folder: string) => {
     clusters: z.record(clusterName, clusterEntry(folder)),
     channels: z.record(channelId, channel.refine(defaultsWithinLimit, "its default is outside its limit")).default({}),
     users: z.record(userId, z.strictObject(limit)).default({}),
+    ...alertsShape(cluster),
     patience: patienceSection.prefault({}),
     limits: limitsSection.prefault({}),
   });
