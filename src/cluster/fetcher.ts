@@ -51,7 +51,7 @@ export class Fetcher {
     const reading = await this.reader.get(resource, ref, { deadline });
     if (reading) return this.#accept(reading);
     if (!before || this.snapshot.find(ref) !== before) return [];
-    this.snapshot.remove(ref);
+    this.snapshot.remove(ref, Date.now());
     return [before];
   }
 
@@ -60,7 +60,7 @@ export class Fetcher {
     // If the watch has passed this version and the object is absent, it has since been deleted.
     const known = this.snapshot.find(object)?.version ?? this.watchedUpTo(object.kind);
     if (known > 0 && object.version <= known) return [];
-    this.snapshot.put(object);
+    this.snapshot.put(object, Date.now());
     return [object];
   }
 

@@ -26,9 +26,10 @@ export class KindStore {
     this.#publish();
   }
 
-  put({ ref, object, fault }: Reading): void {
-    if (object) this.snapshot.put(object);
-    else this.snapshot.remove(ref);
+  /** `at` is the time of a change, which a first list is not. */
+  put({ ref, object, fault }: Reading, at?: number): void {
+    if (object) this.snapshot.put(object, at);
+    else this.snapshot.remove(ref, at);
     if (fault) this.log?.warn({ object: refOf(ref), fault }, "skipped an object that could not be read");
     this.#setMalformed(refKey(ref), fault !== undefined);
   }
@@ -36,12 +37,19 @@ export class KindStore {
   /** A fetch may have got ahead of the watch. */
   applyEvent(reading: Reading, isDeletion: boolean): void {
     if ((this.snapshot.find(reading.ref)?.version ?? 0) > reading.version) return;
-    this.put(isDeletion ? { ref: reading.ref, version: reading.version } : reading);
+    this.put(isDeletion ? { ref: reading.ref, version: reading.version } : reading, Date.now());
+  }
+
+  putListed(reading: Reading): void {
+    const isChange = this.isRead && this.snapshot.find(reading.ref)?.version !== reading.version;
+    this.put(reading, isChange ? Date.now() : undefined);
   }
 
   /** Ends a whole list: what it lacks has been deleted. */
   keepOnly(keys: ReadonlySet<string>): void {
-    for (const object of this.snapshot.all(this.kind)) if (!keys.has(refKey(object))) this.snapshot.remove(object);
+    for (const object of this.snapshot.all(this.kind)) {
+      if (!keys.has(refKey(object))) this.snapshot.remove(object, Date.now());
+    }
     for (const key of this.#malformed) if (!keys.has(key)) this.#setMalformed(key, false);
   }
 

@@ -89,7 +89,7 @@ export class Reflector {
         if (isFirst) keys.clear();
         for (const reading of readings) {
           if (reading.object || reading.fault) keys.add(refKey(reading.ref));
-          this.store.put(reading);
+          this.store.putListed(reading);
         }
       },
       { signal },

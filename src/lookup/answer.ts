@@ -54,3 +54,8 @@ export interface ScanResult {
 }
 
 export type ScanAnswer = ScanResult | Miss;
+
+/** Waiting will not mend it. */
+export function isStuck({ state }: { readonly state: State }): boolean {
+  return state === "stuck" || state === "failing";
+}

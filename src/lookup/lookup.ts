@@ -1,0 +1,80 @@
+import { messageOf } from "../cluster/api-error.js";
+import type { Cluster } from "../cluster/cluster.js";
+import { code, series, type Text, text } from "../diagnosis/text.js";
+import type { EngineOptions } from "../engine/diagnosis.js";
+import type { ObjectRef } from "../snapshot/object-ref.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import type { LookupOptions, Miss } from "./answer.js";
+import { engineOptionsFor } from "./engine-options.js";
+import { nearest } from "./near-names.js";
+
+/** One question's view of a cluster: what the asker may see, and how far the snapshot can be trusted. */
+export class Lookup {
+  readonly snapshot: Snapshot;
+  readonly canSee: (namespace: string) => boolean;
+  /** Why the API server could not be asked just now. */
+  fetchProblem: string | undefined;
+
+  constructor(
+    private readonly cluster: Cluster,
+    readonly options: LookupOptions,
+  ) {
+    this.snapshot = cluster.snapshot;
+    this.canSee = options.canSee ?? (() => true);
+  }
+
+  /** Says whether the snapshot changed. After one failure it stops trying, so that the answer is not late too. */
+  async fetch(refs: readonly ObjectRef[]): Promise<boolean> {
+    if (this.fetchProblem || refs.length === 0) return false;
+    try {
+      return await this.cluster.fetch(refs);
+    } catch (error) {
+      this.fetchProblem = messageOf(error);
+      return false;
+    }
+  }
+
+  /** A server that has just failed to answer makes the snapshot stale, even if no watch has noticed yet. */
+  engineOptions(): EngineOptions {
+    const options = engineOptionsFor(this.cluster, this.options);
+    const health = this.cluster.health();
+    const hasJustFailed = health.state === "current" && this.fetchProblem;
+    return hasJustFailed ? { ...options, staleSince: health.asOf ?? options.now } : options;
+  }
+
+  /** Why the snapshot is stale, with the next step. */
+  troubles(): Text[] {
+    const health = this.cluster.health();
+    const problem = health.state === "stale" ? health.problem : this.fetchProblem;
+    return problem ? [[problem]] : [];
+  }
+
+  /** Why no question about this namespace can be answered, if that is so before anything is looked for. */
+  refusal(namespace: string | undefined): Miss | undefined {
+    if (namespace !== undefined && !this.canSee(namespace)) {
+      const message = text`The namespace ${code(namespace)} is outside what may be shown here. Ask in a channel that has access to it, or ask whoever runs the bot.`;
+      return { outcome: "hidden", message };
+    }
+    const health = this.cluster.health();
+    return health.state === "blind" ? { outcome: "blind", message: [health.problem] } : undefined;
+  }
+
+  /** Call it once the namespace has been fetched. */
+  missingNamespace(namespace: string): Miss | undefined {
+    const { snapshot } = this;
+    if (!snapshot.knows("Namespace") || snapshot.get("Namespace", namespace)) return undefined;
+    if (!snapshot.pods.matching(namespace, []).next().done) return undefined;
+    if (this.fetchProblem) return this.cannotTell(text`the namespace ${code(namespace)}`);
+    const visible = snapshot.all("Namespace").filter(({ name }) => this.canSee(name));
+    const near = nearest(namespace, visible).map(({ name }) => name);
+    const nextStep =
+      near.length > 0
+        ? text`Did you mean ${series(near.map(code), "or")}?`
+        : text`Check its spelling, or leave it out to look everywhere.`;
+    return { outcome: "no-such-namespace", message: text`There is no namespace ${code(namespace)}. ${nextStep}`, near };
+  }
+
+  cannotTell(what: Text): Miss {
+    return { outcome: "blind", message: text`Cannot tell whether ${what} exists. ${this.fetchProblem}` };
+  }
+}

@@ -1,0 +1,65 @@
+import { code, series, type Text, text } from "../diagnosis/text.js";
+import type { ClusterObject, Kind } from "../snapshot/kinds.js";
+import { compareRefs, type ObjectRef, refOf, uniqueRefs } from "../snapshot/object-ref.js";
+import type { Answer } from "./answer.js";
+import type { Lookup } from "./lookup.js";
+import { nearest } from "./near-names.js";
+import type { Target } from "./target.js";
+
+const CANDIDATES_AT_MOST = 10;
+const NEAR_AT_MOST = 5;
+const SUGGESTED_KINDS: readonly Kind[] = ["Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"];
+
+/** Each as it would be typed. */
+function choices(refs: readonly ObjectRef[], more = 0): Text {
+  const typed = refs.map(({ kind, namespace, name }) =>
+    code([namespace, kind === "Pod" ? "" : kind.toLowerCase(), name].filter(Boolean).join("/")),
+  );
+  return series([...typed, more > 0 && `${more} more`].filter(Boolean), "or");
+}
+
+export function ambiguous(name: string, matches: readonly ObjectRef[]): Answer {
+  const candidates = matches.toSorted(compareRefs).slice(0, CANDIDATES_AT_MOST).map(refOf);
+  const message = text`${code(name)} has ${matches.length} matches. Which do you mean: ${choices(candidates, matches.length - candidates.length)}?`;
+  return { outcome: "ambiguous", message, candidates };
+}
+
+/** The same name elsewhere, the two words the other way round, and then like names: nearby ones first. */
+function suggestions({ snapshot, canSee }: Lookup, { kind, name, namespace }: Target): ObjectRef[] {
+  const visible = (kind === "Node" ? [kind] : SUGGESTED_KINDS)
+    .flatMap((each): ClusterObject[] => snapshot.all(each))
+    .filter((object) => !object.namespace || canSee(object.namespace));
+  const exact = visible.filter((each) => each.name === name || (each.name === namespace && each.namespace === name));
+  const nearby = nearest(
+    name,
+    visible.filter((each) => each.namespace === namespace),
+  );
+  return uniqueRefs([...exact, ...(nearby.length > 0 ? nearby : nearest(name, visible))]).slice(0, NEAR_AT_MOST);
+}
+
+export function notFound(lookup: Lookup, target: Target): Answer {
+  const { snapshot } = lookup;
+  const { kind, name, namespace } = target;
+  const near = suggestions(lookup, target);
+  const didYouMean = near.length > 0 && text`Did you mean ${choices(near)}?`;
+  const noNamespace = namespace === undefined ? undefined : lookup.missingNamespace(namespace);
+  if (noNamespace?.outcome === "no-such-namespace" && noNamespace.near.length === 0 && didYouMean) {
+    return { ...noNamespace, message: text`There is no namespace ${code(namespace ?? "")}. ${didYouMean}` };
+  }
+  if (noNamespace) return noNamespace;
+
+  const what = text`${kind?.toLowerCase() ?? "pod or workload"} ${code(name)}${namespace && text` in ${code(namespace)}`}`;
+  if (lookup.fetchProblem) return lookup.cannotTell(text`the ${what}`);
+  const listedKind = kind === "CronJob" ? "Job" : (kind ?? "Pod");
+  const whyUnread = snapshot.whyUnread(listedKind);
+  const lack =
+    snapshot.origin === "file"
+      ? text`The file has no ${what}.`
+      : whyUnread
+        ? text`Found no ${what}, but ${listedKind}s could not all be read (${whyUnread}).`
+        : kind === "CronJob"
+          ? text`There is no Job of a ${what}.`
+          : text`There is no ${what}.`;
+  const nextStep = didYouMean || text`Check the name, or use ${code("scan")} to see everything that is stuck.`;
+  return { outcome: "not-found", message: text`${lack} ${nextStep}`, near };
+}
