@@ -5,7 +5,7 @@ import { compareRefs } from "../snapshot/object-ref.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Blocker, Gap, Placement } from "./blockers.js";
 import { DEFAULT_FILTERS, type Filters } from "./default-filters.js";
-import type { Attempt } from "./filter.js";
+import type { Attempt, NodeCheck } from "./filter.js";
 
 /** One pod's filters, ready to run. They hold only until the snapshot changes. */
 export interface PodFilters {
@@ -17,6 +17,12 @@ function nominatedAhead(snapshot: Snapshot, pod: Pod, node: Node): readonly Pod[
   const nominated = snapshot.pods.nominatedTo(node.name);
   if (nominated.size === 0) return NOTHING;
   return [...nominated].filter((other) => other.spec.priority >= pod.spec.priority && compareRefs(other, pod) !== 0);
+}
+
+function runChecks(checks: readonly NodeCheck[], node: Node, nominated: readonly Pod[]): Blocker[] {
+  const blockers: Blocker[] = [];
+  for (const check of checks) for (const blocker of check(node, nominated)) blockers.push(blocker);
+  return blockers;
 }
 
 export function filtersFor(snapshot: Snapshot, pod: Pod, filters: Filters = DEFAULT_FILTERS): PodFilters {
@@ -37,9 +43,11 @@ export function filtersFor(snapshot: Snapshot, pod: Pod, filters: Filters = DEFA
     gaps: [...gaps.values()],
     blockersOn(node) {
       const nominated = nominatedAhead(snapshot, pod, node);
-      const blockers: Blocker[] = [];
-      for (const check of checks) blockers.push(...check(node, nominated));
-      return blockers;
+      const blockers = runChecks(checks, node, nominated);
+      if (nominated.length === 0) return blockers;
+      // Nominated pods may never arrive, so the pod must also fit without the partner or volume that they bring.
+      const isNew = (blocker: Blocker): boolean => blockers.every(({ filter }) => filter !== blocker.filter);
+      return [...blockers, ...runChecks(checks, node, NOTHING).filter(isNew)];
     },
   };
 }

@@ -27,7 +27,7 @@ function ofInlineDisk({ plugin, id }: InlineDisk): Attachable | undefined {
 /** A claim with no volume yet will have one from its class's provisioner. */
 function ofClaim(snapshot: Snapshot, claim: Claim): Attachable | undefined {
   const volume = snapshot.get("PersistentVolume", claim.volumeName);
-  if (volume) return volume.csi;
+  if (volume) return volume.csi ?? volume.migrated;
   if (claim.volumeName && !snapshot.knows("PersistentVolume")) return undefined;
   const provisioner = snapshot.get("StorageClass", claim.className ?? "")?.provisioner;
   if (!provisioner) return undefined;

@@ -49,6 +49,11 @@ export const claim = z
   }));
 export type Claim = Readonly<z.output<typeof claim>>;
 
+/** A cloud's in-tree volume is served by the CSI driver that replaced it, and counts against that driver's limit. */
+function migrated(driver: string, id: string | undefined): { driver: string; volumeHandle: string } | undefined {
+  return id ? { driver, volumeHandle: id } : undefined;
+}
+
 export const persistentVolume = z
   .object({
     metadata: annotated,
@@ -61,6 +66,10 @@ export const persistentVolume = z
       claimRef: optional(z.object({ namespace: word, name: word, uid: word })),
       nodeAffinity: section({ required: nodeSelectorTerms }),
       csi: optional(z.object({ driver: word, volumeHandle: word })),
+      awsElasticBlockStore: section({ volumeID: word }),
+      gcePersistentDisk: section({ pdName: word }),
+      azureDisk: section({ diskURI: word }),
+      cinder: section({ volumeID: word }),
     }),
     status: section({ phase: word }),
   })
@@ -74,6 +83,11 @@ export const persistentVolume = z
     claimRef: spec.claimRef,
     nodeAffinity: spec.nodeAffinity.required,
     csi: spec.csi,
+    migrated:
+      migrated("ebs.csi.aws.com", spec.awsElasticBlockStore.volumeID.split("/").at(-1)) ??
+      migrated("pd.csi.storage.gke.io", spec.gcePersistentDisk.pdName) ??
+      migrated("disk.csi.azure.com", spec.azureDisk.diskURI) ??
+      migrated("cinder.csi.openstack.org", spec.cinder.volumeID),
     phase: status.phase,
   }));
 export type PersistentVolume = Readonly<z.output<typeof persistentVolume>>;
