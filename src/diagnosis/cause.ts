@@ -1,6 +1,6 @@
-import type { ObjectRef } from "../snapshot/object-ref.js";
+import { type ObjectRef, refOf } from "../snapshot/object-ref.js";
 import type { CauseCode } from "./codes.js";
-import type { Text } from "./text.js";
+import { capitalised, type Text } from "./text.js";
 
 /** `progressing`: waiting will do. `failing`: it started, and crashes. */
 export type State = "ok" | "progressing" | "stuck" | "failing";
@@ -13,6 +13,8 @@ export interface Advice {
   /** The corrected part of a manifest. */
   readonly yaml?: string;
   readonly risk?: "low" | "high";
+  /** The namespace whose objects it names, where that is not its cause's. */
+  readonly namespace?: string;
 }
 
 /** One link of a chain, or a finding. */
@@ -28,4 +30,19 @@ export interface Cause {
   /** The namespace whose objects the words describe. Absent where they describe the cluster. */
   readonly namespace?: string;
   readonly advice: readonly Advice[];
+}
+
+const MAX_OBJECTS = 100;
+
+type CauseParts = Omit<Cause, "code" | "advice"> & { readonly advice?: readonly (Advice | undefined | false)[] };
+
+export function cause(code: CauseCode, parts: CauseParts): Cause {
+  return {
+    ...parts,
+    code,
+    message: capitalised(parts.message),
+    evidence: parts.evidence?.length ? capitalised(parts.evidence) : undefined,
+    objects: parts.objects.slice(0, MAX_OBJECTS).map(refOf),
+    advice: (parts.advice ?? []).filter((each) => each !== undefined && each !== false),
+  };
 }

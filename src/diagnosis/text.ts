@@ -18,13 +18,16 @@ export type Segment =
 type Part = Segment | Text | ObjectRef | number | undefined | false;
 
 const NAMED_AT_MOST = 3;
+const QUOTED_AT_MOST = 600;
 
 export function code(value: string): Segment {
   return { code: value };
 }
 
+/** A long message keeps its end, where nested errors put their cause. */
 export function quote(words: string): Segment {
-  return { quote: words };
+  const line = words.replace(/\s+/g, " ").trim();
+  return { quote: line.length > QUOTED_AT_MOST ? `${line.slice(0, 200)} … ${line.slice(203 - QUOTED_AT_MOST)}` : line };
 }
 
 export function names(objects: readonly ObjectRef[], atMost = NAMED_AT_MOST): Segment {
@@ -55,6 +58,17 @@ export function join(parts: readonly Part[], separator = " "): Text {
 /** "a, b and c". */
 export function series(parts: readonly Part[], conjunction = "and"): Text {
   return join([join(parts.slice(0, -1), ", "), parts.at(-1)], ` ${conjunction} `);
+}
+
+export function capitalised(sentence: Text): Text {
+  const [first, ...rest] = sentence;
+  return typeof first === "string" ? [first.charAt(0).toUpperCase() + first.slice(1), ...rest] : sentence;
+}
+
+/** A sentence without its full stop, so that it can go on. */
+export function unfinished(sentence: Text): Text {
+  const last = sentence.at(-1);
+  return typeof last === "string" ? [...sentence.slice(0, -1), last.replace(/\.$/, "")] : sentence;
 }
 
 /** How one view sets each sort of segment. Every one of them may hold a cluster's text, `plain` too. */

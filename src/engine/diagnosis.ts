@@ -1,8 +1,8 @@
 import type { Cause, State } from "../diagnosis/cause.js";
 import type { Patience } from "../diagnosis/patience.js";
+import type { PlacementGroup } from "../diagnosis/placement-groups.js";
 import type { Text } from "../diagnosis/text.js";
 import type { Remedy, RemedyPolicy } from "../remedies/remedy.js";
-import type { FilterName } from "../scheduler/blockers.js";
 import type { ObjectRef } from "../snapshot/object-ref.js";
 
 export interface EngineOptions {
@@ -30,11 +30,7 @@ export interface Verdict {
   readonly findings: readonly Cause[];
 }
 
-export interface PlacementGroup {
-  readonly nodes: readonly string[];
-  /** All of them, in the scheduler's order. None: the pod fits. */
-  readonly blockers: readonly { readonly filter: FilterName; readonly message: Text }[];
-}
+export type { PlacementGroup };
 
 /** A verdict with its evidence and remedies. The terminal, Slack and JSON are views of it. It survives JSON. */
 export interface Diagnosis extends Verdict {

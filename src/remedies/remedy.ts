@@ -41,8 +41,6 @@ export type NodeRemedy = NodeChange & {
 export interface ManualRemedy extends Advice {
   readonly action: "manual";
   readonly risk: Risk;
-  /** The namespace whose objects the advice names. */
-  readonly namespace?: string;
 }
 
 export type Remedy = NodeRemedy | ManualRemedy;

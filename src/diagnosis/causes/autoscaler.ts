@@ -1,0 +1,205 @@
+import type { ClusterEvent } from "../../snapshot/kinds/event.js";
+import type { NodePool } from "../../snapshot/kinds/karpenter.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
+import { refKey } from "../../snapshot/object-ref.js";
+import { type Requirement, satisfies } from "../../snapshot/selector.js";
+import { isTolerated } from "../../snapshot/taint.js";
+import { type Cause, cause } from "../cause.js";
+import type { CauseCode } from "../codes.js";
+import type { Inquiry } from "../inquiry.js";
+import { type Outcome, progressing } from "../outcome.js";
+import { ago, amountOf, heard } from "../phrases.js";
+import { kubectl } from "../snippets.js";
+import { code, join, quote, type Text, text } from "../text.js";
+import { formatDuration } from "../words.js";
+
+/** An autoscaler's latest word on a pod. `limited`: a pool may suit the pod, but cannot grow. */
+export interface Stance {
+  readonly is: "adding" | "limited" | "unable";
+  readonly by: "Cluster Autoscaler" | "Karpenter";
+  readonly event: ClusterEvent;
+  /** When it first set out to add a node. */
+  readonly since: number;
+}
+
+const AT_MAXIMUM = /max (?:node group size|cluster|total)|exceed(?:s|ed)? limits|limits? (?:exceeded|reached)/i;
+const FAILED_TO_GROW = /backoff|not ready for scale-up|quota|out of resources|insufficient capacity|unfulfillable/i;
+const CURED_BY_A_NODE: readonly CauseCode[] = [
+  "insufficient-resources",
+  "too-many-pods",
+  "no-nodes",
+  "host-port-conflict",
+  "pod-anti-affinity",
+  "topology-spread",
+  "volume-limit",
+  "node-being-removed",
+];
+const CURED_BY_A_POOL: readonly CauseCode[] = [
+  "node-selector-mismatch",
+  "resource-not-offered",
+  "volume-node-conflict",
+];
+
+function isKarpenter({ reporter, message }: ClusterEvent): boolean {
+  return /karpenter/i.test(reporter) || /^(?:Failed to schedule pod,|Pod should schedule on)/.test(message);
+}
+
+function isAdding(event: ClusterEvent): boolean {
+  return event.reason === "TriggeredScaleUp" || (event.reason === "Nominated" && isKarpenter(event));
+}
+
+function isRefusal(event: ClusterEvent): boolean {
+  return (
+    event.reason === "NotTriggerScaleUp" ||
+    event.reason === "FailedScaleUp" ||
+    (event.reason === "FailedScheduling" && isKarpenter(event))
+  );
+}
+
+export function stanceOn({ snapshot }: Inquiry, pod: Pod): Stance | undefined {
+  const events = snapshot.eventsAbout(pod);
+  const event = events.find((each) => isAdding(each) || isRefusal(each));
+  if (!event) return undefined;
+  const isLimited =
+    event.reason === "FailedScaleUp" || AT_MAXIMUM.test(event.message) || FAILED_TO_GROW.test(event.message);
+  return {
+    is: isAdding(event) ? "adding" : isLimited ? "limited" : "unable",
+    by: isKarpenter(event) ? "Karpenter" : "Cluster Autoscaler",
+    event,
+    since: Math.min(event.firstSeen, ...events.filter(isAdding).map(({ firstSeen }) => firstSeen)),
+  };
+}
+
+/** Karpenter's own providers set these from the instance that they choose, so a pool need not list them. */
+const INSTANCE_LABEL = /^(?:(?:node|topology)\.)?kubernetes\.io\/(?:instance-type|zone|region|arch|os)$|^karpenter\./;
+
+function poolOffers(pool: NodePool, wanted: Requirement): boolean {
+  const fixed = wanted.key === "karpenter.sh/nodepool" ? pool.name : pool.nodeLabels.get(wanted.key);
+  if (fixed !== undefined) return satisfies(wanted, fixed);
+  const rules = pool.requirements.filter(({ key }) => key === wanted.key);
+  if (rules.length === 0) return INSTANCE_LABEL.test(wanted.key);
+  return wanted.operator !== "In" || wanted.values.some((value) => rules.every((rule) => satisfies(rule, value)));
+}
+
+/** Whether a pool that is now empty might have the label or, with none given, a larger size. Then it is no slip. */
+export function couldSupply(inquiry: Inquiry, pod: Pod, label?: Requirement): boolean {
+  const stance = stanceOn(inquiry, pod);
+  if (stance?.is === "adding") return true;
+  const pools = inquiry.snapshot.all("NodePool");
+  if (pools.length > 0 && stance?.is !== "unable") return pools.some((pool) => !label || poolOffers(pool, label));
+  // A group at its maximum is not empty, so its labels are on nodes already.
+  return stance?.is === "limited" && FAILED_TO_GROW.test(stance.event.message);
+}
+
+function poolTrouble(pool: NodePool, pod: Pod): Text | undefined {
+  const notReady = pool.conditions.find(({ type, status }) => type === "Ready" && status === "False");
+  if (notReady) return text`NodePool ${pool} is not ready: ${quote(notReady.message || notReady.reason)}`;
+  const spent = [...pool.limits].find(
+    ([resource, limit]) => (pool.used.get(resource) ?? 0n) + (pod.requests.get(resource) ?? 0n) > limit,
+  );
+  return (
+    spent &&
+    text`NodePool ${pool} is limited to ${amountOf(...spent)}, and has ${amountOf(spent[0], pool.used.get(spent[0]) ?? 0n)} already.`
+  );
+}
+
+function poolsFor({ snapshot }: Inquiry, pod: Pod): NodePool[] {
+  return snapshot
+    .all("NodePool")
+    .filter((pool) => pool.taints.every((taint) => isTolerated(taint, pod.spec.tolerations)))
+    .filter((pool) =>
+      [...pod.spec.nodeSelector].every(([key, value]) => poolOffers(pool, { key, operator: "In", values: [value] })),
+    );
+}
+
+/** What keeps the NodeClaim that Karpenter promised from becoming a node. */
+function claimTrouble(
+  { snapshot }: Inquiry,
+  { event }: Stance,
+): { readonly evidence: Text; readonly hasFailed: boolean } | undefined {
+  const claim = snapshot.get("NodeClaim", /nodeclaim\/([\w.-]+)/.exec(event.message)?.[1] ?? "");
+  const stage = ["Launched", "Registered", "Initialized"]
+    .map((type) => claim?.conditions.find((each) => each.type === type && each.status !== "True"))
+    .find(Boolean);
+  if (!claim || !stage) return undefined;
+  return {
+    evidence: text`NodeClaim ${claim} is not ${code(stage.type)}: ${quote(stage.message || stage.reason)}`,
+    hasFailed: stage.type === "Launched" && (stage.status === "False" || /fail|error|insufficient/i.test(stage.reason)),
+  };
+}
+
+function cannotHelp(inquiry: Inquiry, pod: Pod, stance: Stance): Cause {
+  const { by, event } = stance;
+  const pools = by === "Karpenter" ? poolsFor(inquiry, pod) : [];
+  let [verdict, fix] = [
+    "has no pool whose nodes would suit it",
+    "Add a pool that suits the pod, or change what the pod asks for.",
+  ];
+  if (stance.is === "adding")
+    [verdict, fix] = [
+      `set out to add one ${ago(inquiry.now, stance.since)}, but none has come`,
+      "Find out why the new machine did not start or join: quota, capacity, or its bootstrap.",
+    ];
+  else if (AT_MAXIMUM.test(event.message))
+    [verdict, fix] = ["cannot add one: it is at its maximum size", "Raise the pool's maximum, or free room."];
+  else if (stance.is === "limited")
+    [verdict, fix] = [
+      "failed to add one",
+      "Find out why the last scale-up failed: cloud quota and capacity are common.",
+    ];
+  const status = kubectl("describe", {
+    kind: "ConfigMap",
+    namespace: "kube-system",
+    name: "cluster-autoscaler-status",
+  });
+  return cause("autoscaler-cannot-help", {
+    message: text`no node can take ${inquiry.who(pod)}, and ${by} ${verdict}.`,
+    evidence: join([
+      heard(inquiry.now, event),
+      claimTrouble(inquiry, stance)?.evidence,
+      ...pools.slice(0, 3).map((pool) => poolTrouble(pool, pod)),
+    ]),
+    objects: pools,
+    identity: `${by} ${stance.is === "unable" ? refKey(inquiry.workloadOf(pod)) : stance.is}`,
+    namespace: pod.namespace,
+    advice: [{ message: [fix], command: by === "Karpenter" ? "kubectl get nodepools,nodeclaims -o wide" : status }],
+  });
+}
+
+/** Karpenter's events expire or may be unreadable, while its pools still show that none can grow. */
+function spentPools(inquiry: Inquiry, pod: Pod): Cause | undefined {
+  const pools = poolsFor(inquiry, pod);
+  const troubles = pools.map((pool) => poolTrouble(pool, pod));
+  if (pools.length === 0 || troubles.includes(undefined)) return undefined;
+  return cause("autoscaler-cannot-help", {
+    message: text`no node can take ${inquiry.who(pod)}, and none of Karpenter's pools that suit it can grow.`,
+    evidence: join(troubles.slice(0, 3)),
+    objects: pools,
+    identity: "Karpenter limited",
+    advice: [{ message: text`Raise the pool's limits, or mend it.`, command: "kubectl get nodepools -o wide" }],
+  });
+}
+
+/** Adds what an autoscaler is doing, or cannot do, to the outcome for a pod that fits no node. */
+export function withAutoscaler(inquiry: Inquiry, pod: Pod, outcome: Outcome): Outcome {
+  const stance = stanceOn(inquiry, pod);
+  const root = outcome.chain.at(-1)?.code ?? "unknown";
+  if (stance?.is === "adding" && inquiry.isWithin("slow", stance.since) && !claimTrouble(inquiry, stance)?.hasFailed) {
+    const summary = text`${stance.by} is scaling up for ${inquiry.who(pod)}, and began ${ago(inquiry.now, stance.since)}; allow it up to ${formatDuration(inquiry.patience.slow)}.`;
+    return progressing(
+      summary,
+      outcome.chain.map((link) => ({ ...link, advice: [] })),
+    );
+  }
+  const refusal = stance ? cannotHelp(inquiry, pod, stance) : spentPools(inquiry, pod);
+  if (!refusal || outcome.state !== "stuck") return outcome;
+  // An autoscaler comments on every waiting pod. It is the story only where a new node is the cure.
+  const isPoolAtFault =
+    stance?.is !== "unable" &&
+    CURED_BY_A_POOL.includes(root) &&
+    !outcome.chain.at(-1)?.advice.some((advice) => advice.yaml);
+  const isRoot = !outcome.consequence && (CURED_BY_A_NODE.includes(root) || isPoolAtFault);
+  return isRoot
+    ? { state: "stuck", chain: [...outcome.chain, refusal] }
+    : { ...outcome, findings: [...(outcome.findings ?? []), { ...refusal, advice: [] }] };
+}

@@ -1,0 +1,209 @@
+import type { Claim, PersistentVolume, StorageClass } from "../../snapshot/kinds/storage.js";
+import { compareRefs, refKey } from "../../snapshot/object-ref.js";
+import { formatAmount } from "../../snapshot/quantity.js";
+import { matchesSelector } from "../../snapshot/selector.js";
+import { type Advice, type Cause, cause } from "../cause.js";
+import { controllerState, readLogs } from "../components.js";
+import type { Inquiry } from "../inquiry.js";
+import { likelyMeant } from "../near.js";
+import { after, type Outcome, progressing, stuck } from "../outcome.js";
+import { codes, heard } from "../phrases.js";
+import { kubectl, yaml } from "../snippets.js";
+import { code, join, type Text, text } from "../text.js";
+import { followComponent } from "./node-agent.js";
+import { storageDriver } from "./storage-drivers.js";
+
+export function claimUnbound(claim: Claim, why: Text, evidence?: Text, advice?: Advice): Cause {
+  return cause("claim-unbound", {
+    message: text`claim ${claim} ${why}.`,
+    evidence,
+    objects: [claim],
+    identity: refKey(claim),
+    namespace: claim.namespace,
+    advice: [advice],
+  });
+}
+
+function whyNotThis(claim: Claim, volume: PersistentVolume): Text | undefined {
+  const { claimRef } = volume;
+  const lacking = claim.accessModes.filter((mode) => !volume.accessModes.includes(mode));
+  if (volume.phase === "Released")
+    return text`is ${code("Released")}, and keeps its old ${code("claimRef")} until someone clears it`;
+  if (claimRef && (claimRef.name !== claim.name || claimRef.namespace !== claim.namespace))
+    return text`belongs to claim ${{ kind: claim.kind, namespace: claimRef.namespace, name: claimRef.name }}`;
+  if (volume.className !== (claim.className ?? ""))
+    return text`has ${volume.className ? text`the class ${code(volume.className)}` : "no class"}`;
+  if (volume.size < claim.size) return text`is too small (${formatAmount("storage", volume.size)})`;
+  if (lacking.length > 0) return text`does not offer ${codes(lacking)}`;
+  if (volume.volumeMode !== claim.volumeMode) return text`has the volume mode ${code(volume.volumeMode)}`;
+  return claim.selector && !matchesSelector(claim.selector, volume.labels)
+    ? text`does not match the claim's selector`
+    : undefined;
+}
+
+/** No provisioner serves the claim, so it must match a volume that someone made. */
+export function noVolumeMatches({ snapshot }: Inquiry, claim: Claim): Cause {
+  const rank = (volume: PersistentVolume): number =>
+    Number(volume.phase === "Bound") + 2 * Number(volume.className !== (claim.className ?? ""));
+  const nearest = snapshot
+    .all("PersistentVolume")
+    .filter((volume) => (claim.volumeName ? volume.name === claim.volumeName : rank(volume) < 3))
+    .sort((a, b) => rank(a) - rank(b) || compareRefs(a, b))
+    .slice(0, 3);
+  const wanted = `${formatAmount("storage", claim.size)}, ${claim.accessModes.join(" and ")}`;
+  return claimUnbound(
+    claim,
+    claim.volumeName
+      ? text`asks for the volume ${code(claim.volumeName)}, and is not bound to it`
+      : text`has no volume: none that is free matches it (${wanted}), and no provisioner makes one`,
+    join(
+      nearest.map(
+        (volume) =>
+          text`Volume ${volume} ${whyNotThis(claim, volume) ?? "matches, but is on a node that the pod cannot use, or is not yet bound"}.`,
+      ),
+    ),
+    {
+      message: text`Create a PersistentVolume that matches the claim, or make the claim again with a class that provisions volumes.`,
+      command: "kubectl get persistentvolumes",
+    },
+  );
+}
+
+function classMissing({ snapshot }: Inquiry, claim: Claim): Cause {
+  const classes = snapshot.all("StorageClass").sort(compareRefs);
+  const { className } = claim;
+  const known = classes.map(({ name }) => name);
+  const choice =
+    likelyMeant(className ?? "", known) ?? (classes.find(({ isDefault }) => isDefault) ?? classes[0])?.name;
+  const makeDefault =
+    choice &&
+    kubectl(
+      "annotate",
+      { kind: "StorageClass", name: choice },
+      "storageclass.kubernetes.io/is-default-class=true",
+      "--overwrite",
+    );
+  return cause("storage-class-missing", {
+    message: className
+      ? text`claim ${claim} names the storage class ${code(className)}, which does not exist.`
+      : text`claim ${claim} names no storage class, and the cluster has no default.`,
+    evidence: choice ? text`The cluster has ${codes(known)}.` : text`The cluster has no storage class at all.`,
+    objects: [claim],
+    identity: className ?? "",
+    namespace: claim.namespace,
+    advice: choice
+      ? [
+          {
+            message: className
+              ? text`Create that class; or make the claim again with one that exists, since its class cannot be edited.`
+              : text`Name a class in the claim.`,
+            yaml: yaml({ spec: { storageClassName: choice } }),
+          },
+          !className && {
+            message: text`Or make a class the default, for every claim that names none, this one included.`,
+            command: makeDefault,
+          },
+        ]
+      : [
+          {
+            message: text`Install a storage provisioner with its class, or create a PersistentVolume for the claim by hand.`,
+          },
+        ],
+  });
+}
+
+function awaitsProvisioner(inquiry: Inquiry, claim: Claim, { provisioner }: StorageClass): Outcome {
+  const events = inquiry.snapshot.eventsAbout(claim);
+  const symptom = claimUnbound(claim, text`waits for the provisioner ${code(provisioner)} to make its volume`);
+  const failure = events.find(({ reason }) => reason === "ProvisioningFailed" || reason === "ProvisioningSucceeded");
+  const link = (message: Text, advice: Cause["advice"] = []): Cause =>
+    cause("provisioner-not-running", { message, objects: [], identity: provisioner, advice });
+  const state = controllerState(inquiry, storageDriver(provisioner, "the provisioner"), ["Deployment", "StatefulSet"]);
+  const followed = followComponent(inquiry, {
+    state,
+    link: (clause) => link(text`the provisioner ${code(provisioner)} ${clause}.`),
+    consequence: text`the provisioner ${code(provisioner)} makes no volumes`,
+  });
+  if (followed) return after([symptom], followed);
+  if (failure?.type === "Warning") {
+    const advice = {
+      message: text`Mend what the provisioner complains of: credentials, quota and the class's parameters are common.`,
+      command: kubectl("describe", claim),
+    };
+    return stuck(
+      claimUnbound(
+        claim,
+        text`has no volume, because the provisioner ${code(provisioner)} fails to make one`,
+        heard(inquiry.now, failure),
+        advice,
+      ),
+    );
+  }
+  const requests = events.filter(({ reason }) => reason === "Provisioning" || reason === "ExternalProvisioning");
+  const since =
+    requests.length > 0
+      ? Math.min(...requests.map(({ firstSeen }) => firstSeen))
+      : (inquiry.snapshot.easedAt(claim) ?? claim.createdAt);
+  if (inquiry.isWithin("quick", since)) return progressing(symptom.message, [symptom]);
+  const attempt = requests.find(({ reason }) => reason === "Provisioning");
+  if (attempt || state.is === "ready") {
+    const advice = state.is === "ready" ? readLogs(state.pod) : { message: text`Read the provisioner's log.` };
+    return stuck(
+      claimUnbound(
+        claim,
+        text`has no volume: the provisioner ${code(provisioner)} runs, but has not made one`,
+        attempt && heard(inquiry.now, attempt),
+        advice,
+      ),
+    );
+  }
+  const message = text`nothing answers for the provisioner ${code(provisioner)}${state.is === "absent" && ", and no workload in the cluster looks like it"}.`;
+  return stuck(
+    symptom,
+    link(message, [
+      {
+        message: text`Install that provisioner or CSI driver, or check its name in the storage class.`,
+        command: "kubectl get csidrivers,storageclasses",
+      },
+    ]),
+  );
+}
+
+/** Why a claim that needs a volume has none. */
+export function unboundClaim(inquiry: Inquiry, claim: Claim): Outcome {
+  const { snapshot } = inquiry;
+  const { className } = claim;
+  if (claim.volumeName || className === "") return stuck(noVolumeMatches(inquiry, claim));
+  const storageClass =
+    className === undefined
+      ? snapshot.all("StorageClass").find(({ isDefault }) => isDefault)
+      : snapshot.get("StorageClass", className);
+  if (storageClass)
+    return storageClass.provisioner === "kubernetes.io/no-provisioner"
+      ? stuck(noVolumeMatches(inquiry, claim))
+      : awaitsProvisioner(inquiry, claim, storageClass);
+  if (className) inquiry.assumedMissing.push({ kind: "StorageClass", name: className });
+  const warning = snapshot
+    .eventsAbout(claim)
+    .find(({ reason }) => reason === "ProvisioningFailed" || reason === "FailedBinding");
+  if (
+    !snapshot.knows("StorageClass") &&
+    !/storageclass.* not found|no storage class is set/.test(warning?.message ?? "")
+  ) {
+    return stuck(
+      claimUnbound(
+        claim,
+        text`has no volume, and the storage classes could not be read`,
+        warning && heard(inquiry.now, warning),
+        { message: text`Read the claim's events.`, command: kubectl("describe", claim) },
+      ),
+    );
+  }
+  // A class name with no StorageClass is how hand-made volumes are paired with claims.
+  const isPairedByHand =
+    className !== undefined &&
+    snapshot.all("PersistentVolume").some((volume) => volume.className === className && volume.phase !== "Bound");
+  return isPairedByHand
+    ? stuck(noVolumeMatches(inquiry, claim))
+    : stuck(claimUnbound(claim, text`has no volume`), classMissing(inquiry, claim));
+}

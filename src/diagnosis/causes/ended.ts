@@ -1,0 +1,86 @@
+import { conditionOf } from "../../snapshot/kinds/fields.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
+import { refKey } from "../../snapshot/object-ref.js";
+import { findWorkload, podsOf } from "../../snapshot/ownership.js";
+import { cause } from "../cause.js";
+import { isForNode } from "../components.js";
+import type { Inquiry } from "../inquiry.js";
+import { fine, type Outcome, stuck } from "../outcome.js";
+import { titled } from "../phrases.js";
+import { kubectl } from "../snippets.js";
+import { code, quote, text } from "../text.js";
+import { containersOf, crashing } from "./containers.js";
+import { addedSelectorOf, namespaceSelector, rulesOut } from "./namespace-selector.js";
+import { nodePressure, pressureNamedIn } from "./node-health.js";
+import { unknown } from "./unknown.js";
+
+const REJECTIONS =
+  /^(?:OutOf.+|NodeAffinity|NodePorts|NodeName|TaintToleration|UnexpectedAdmissionError|TopologyAffinityError|SMTAlignmentError|SysctlForbidden|AppArmor|PodOS.+|NodeShutdown|InvalidNodeInfo)$/;
+
+/** A failed pod stays until it is collected. Once a newer pod has taken its place, it is only history. */
+function isReplaced(inquiry: Inquiry, pod: Pod): boolean {
+  const { snapshot } = inquiry;
+  const ref = inquiry.workloadOf(pod);
+  const workload = findWorkload(snapshot, ref);
+  if (workload?.desired === 0 && conditionOf(workload, "Failed")?.status !== "True") return true;
+  if (ref.kind === "Pod") return false;
+  const siblings = inquiry.remember(`newest first ${refKey(ref)}`, () =>
+    podsOf(snapshot, ref).sort((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0)),
+  );
+  const successor =
+    ref.kind === "DaemonSet"
+      ? siblings.find((each) => each !== pod && isForNode(each, { name: pod.nodeName }))
+      : siblings[0];
+  return successor !== undefined && successor !== pod && (successor.createdAt ?? 0) >= (pod.createdAt ?? 0);
+}
+
+function rejected(inquiry: Inquiry, pod: Pod): Outcome {
+  const workload = inquiry.workloadOf(pod);
+  const node = inquiry.snapshot.get("Node", pod.nodeName);
+  const added = pod.reason === "NodeAffinity" ? addedSelectorOf(inquiry, pod) : undefined;
+  let root = node && added && rulesOut(added, node) ? namespaceSelector(inquiry, workload, added, [node]) : undefined;
+  if (node && pod.reason === "Evicted" && node.taints.some(({ key }) => key.endsWith("-pressure")))
+    root = nodePressure(inquiry, pressureNamedIn(pod.message), node);
+  const link = cause("kubelet-rejected", {
+    message: text`the kubelet on ${code(pod.nodeName)} rejected ${inquiry.who(pod)} (${code(pod.reason)}).`,
+    evidence: pod.message ? [quote(pod.message)] : undefined,
+    objects: [pod],
+    identity: `${refKey(workload)} ${pod.reason}`,
+    namespace: pod.namespace,
+    advice: [
+      !root && {
+        message: text`A rejected pod never starts. Mend what the kubelet names, then replace the pod. If ${titled(workload)} sets ${code("nodeName")}, remove it, so that the scheduler picks a node that fits.`,
+      },
+    ],
+  });
+  return root ? stuck(link, root) : stuck(link);
+}
+
+export function ended(inquiry: Inquiry, pod: Pod): Outcome {
+  const who = inquiry.who(pod);
+  if (pod.phase === "Succeeded") {
+    const hadWarnings = inquiry.snapshot.eventsAbout(pod).some(({ type }) => type === "Warning");
+    return fine(
+      text`${who} has completed successfully. ${hadWarnings ? "Its old warnings are history, and nothing" : "Nothing"} needs doing.`,
+    );
+  }
+  if (isReplaced(inquiry, pod)) {
+    return fine(
+      text`${who} failed${pod.reason && text` (${code(pod.reason)})`}, and is only history: ${titled(inquiry.workloadOf(pod))} has moved on from it.`,
+    );
+  }
+  if (REJECTIONS.test(pod.reason) || /^(?:Pod was rejected|(?:Pod )?The node had condition)/.test(pod.message))
+    return rejected(inquiry, pod);
+  const failed = containersOf(pod).find(({ status }) => (status.terminated?.exitCode ?? 0) !== 0);
+  if (failed && !pod.reason)
+    return { state: "failing", chain: [crashing(inquiry, pod, failed.container, failed.status)] };
+  const evidence = pod.message ? [quote(pod.message)] : [];
+  const link = unknown(
+    inquiry,
+    pod,
+    text`${who} has failed${pod.reason && text` (${code(pod.reason)})`}, and will not run again.`,
+    evidence,
+    { message: text`Mend the cause, then replace the pod.`, command: kubectl("describe", pod) },
+  );
+  return { state: "failing", chain: [pod.reason === "Evicted" ? { ...link, code: "kubelet-rejected" } : link] };
+}

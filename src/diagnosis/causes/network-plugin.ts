@@ -1,0 +1,72 @@
+import { conditionOf } from "../../snapshot/kinds/fields.js";
+import { isReady, type Node } from "../../snapshot/kinds/node.js";
+import { type Cause, cause } from "../cause.js";
+import { agentState, readLogs } from "../components.js";
+import type { Inquiry } from "../inquiry.js";
+import type { Component } from "../known-taints.js";
+import { type Outcome, stuck } from "../outcome.js";
+import { nodesThat } from "../phrases.js";
+import { shell } from "../snippets.js";
+import { quote, type Text, text } from "../text.js";
+import { followComponent } from "./node-agent.js";
+
+export const NETWORK_PLUGIN: Component = {
+  title: "the network plugin",
+  pattern:
+    /calico-node|(?:^|-)(?:cilium(?:-agent)?|anetd|canal|netd|aws-node|sdn|ovs|cni|terway)$|flannel|kindnet|weave-net|antrea-agent|kube-router|kube-ovn|ovnkube|ovn-kubernetes|multus|azure-cns|amazon-k8s-cni|^cni-|-cni-(?:node|plugin|agent)/,
+};
+
+export const NO_NETWORK_PLUGIN =
+  /NetworkPluginNotReady|network plugin (?:is not ready|returns error)|cni (?:plugin|config) (?:not |un)initiali[sz]ed|no CNI configuration/i;
+
+export function lacksNetwork(node: Node): boolean {
+  return !isReady(node) && NO_NETWORK_PLUGIN.test(conditionOf(node, "Ready")?.message ?? "");
+}
+
+/** `nodes` all lack a network; the chain follows the first. */
+export function networkPlugin(inquiry: Inquiry, node: Node, nodes: readonly Node[] = [node]): Outcome {
+  const report = conditionOf(node, lacksNetwork(node) ? "Ready" : "NetworkUnavailable")?.message;
+  const link = (message: Text, advice: Cause["advice"] = []): Cause =>
+    cause("network-plugin-not-ready", {
+      message,
+      evidence: report ? text`The node says: ${quote(report)}` : undefined,
+      objects: nodes,
+      identity: "",
+      advice,
+    });
+  const state = agentState(inquiry, NETWORK_PLUGIN, node);
+  const followed = followComponent(inquiry, {
+    state,
+    node,
+    link: (clause) => link(text`the network plugin on ${node} ${clause}.`),
+    consequence: text`the network plugin on ${node} is down`,
+  });
+  if (followed) return followed;
+  const lack = nodesThat(nodes, "has no pod network", "have no pod network");
+  if (state.is === "ready") {
+    return stuck(
+      link(text`${lack}, though the network plugin's pod ${state.pod} is ready.`, [
+        readLogs(state.pod),
+        {
+          message: text`On the node, check that the plugin wrote its CNI configuration where the container runtime looks for it.`,
+          command: "ls -l /etc/cni/net.d /opt/cni/bin",
+        },
+      ]),
+    );
+  }
+  const list = shell("kubectl", "get", "daemonsets", "-A");
+  return state.is === "absent"
+    ? stuck(
+        link(text`${lack}: no known network plugin (CNI) is installed.`, [
+          {
+            message: text`Install a network plugin, such as Calico, Cilium or Flannel. If you run one by another name, look at its pods.`,
+            command: list,
+          },
+        ]),
+      )
+    : stuck(
+        link(text`${lack}: the network plugin (CNI) is not ready, and its pods could not be looked at.`, [
+          { message: text`Check that a network plugin is installed and running.`, command: list },
+        ]),
+      );
+}

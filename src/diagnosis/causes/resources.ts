@@ -1,0 +1,131 @@
+import type { ResourceBlocker } from "../../scheduler/blockers.js";
+import type { Node } from "../../snapshot/kinds/node.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
+import { compareRefs } from "../../snapshot/object-ref.js";
+import { formatAmount } from "../../snapshot/quantity.js";
+import { formatSelector, selectorOf } from "../../snapshot/selector.js";
+import { type Advice, type Cause, cause } from "../cause.js";
+import type { Inquiry } from "../inquiry.js";
+import { type Lead, nodesOf } from "../obstacles.js";
+import { type Outcome, stuck } from "../outcome.js";
+import { amountOf, nodesThat, titled } from "../phrases.js";
+import { kubectl } from "../snippets.js";
+import { code, join, names, series, type Text, text } from "../text.js";
+import { agreeing } from "../words.js";
+import { resourceNotOffered } from "./device-plugins.js";
+import { amountIn, oversizedSlip, requestYaml } from "./quantity-slips.js";
+
+const largest = (amounts: readonly bigint[]): bigint => amounts.reduce((a, b) => (a > b ? a : b), 0n);
+
+export function freeOf({ used, allocatable }: ResourceBlocker): bigint {
+  return allocatable > used ? allocatable - used : 0n;
+}
+
+function holders({ snapshot }: Inquiry, node: Node, resource: string): Text | undefined {
+  const share = (pod: Pod): bigint => pod.requests.get(resource) ?? 0n;
+  const pods = [...snapshot.pods.onNode(node.name)]
+    .filter((pod) => share(pod) > 0n)
+    .sort((a, b) => Number(share(b) - share(a)) || compareRefs(a, b));
+  const leaving = pods.filter(({ deletedAt }) => deletedAt !== undefined);
+  if (pods.length === 0) return undefined;
+  return join([
+    text`On ${node}, the most is held by ${series(pods.slice(0, 3).map((pod) => text`${pod} (${formatAmount(resource, share(pod))})`))}.`,
+    leaving.length > 0 &&
+      text`${names(leaving)} ${agreeing(leaving.length, "is", "are")} terminating, and will free some.`,
+  ]);
+}
+
+/** Says where a request comes from, when that is not simply the sum of the containers. */
+function surprise({ snapshot }: Inquiry, pod: Pod, resource: string): Text | undefined {
+  const { containers, overhead, podLevelRequests } = pod.spec;
+  if (podLevelRequests?.[resource]) return text`The request is set for the whole pod, in ${code("spec.resources")}.`;
+  const running = containers
+    .filter(({ role }) => role !== "init")
+    .reduce((sum, each) => sum + amountIn(each, resource), 0n);
+  const init = containers.find((each) => each.role === "init" && amountIn(each, resource) > running);
+  if (init) return text`Init container ${code(init.name)} sets that need: it asks for more than the others together.`;
+  if (overhead?.[resource]) return text`That includes its RuntimeClass's overhead of ${code(overhead[resource])}.`;
+  const range = snapshot
+    .all("LimitRange")
+    .find(
+      ({ namespace, defaultRequests }) =>
+        namespace === pod.namespace &&
+        containers.some(({ requests }) => requests[resource] && requests[resource] === defaultRequests[resource]),
+    );
+  return range && text`LimitRange ${range} gives that request to containers that set none.`;
+}
+
+function lowerRequest(
+  inquiry: Inquiry,
+  pod: Pod,
+  { resource, requested }: ResourceBlocker,
+  room: bigint,
+): Advice | undefined {
+  const [container] = pod.spec.containers.toSorted((a, b) => Number(amountIn(b, resource) - amountIn(a, resource)));
+  const step = resource === "cpu" || room < 1024n ** 2n ? 1n : 1024n ** 2n;
+  const fitting = container ? (amountIn(container, resource) - (requested - room)) / step : 0n;
+  if (!container || fitting <= 0n || pod.spec.podLevelRequests?.[resource]) return undefined;
+  const unit = resource === "cpu" ? "m" : step > 1n ? "Mi" : "";
+  return {
+    message: text`If it can do with less, lower the request of ${titled(inquiry.workloadOf(pod))} to at most this.`,
+    yaml: requestYaml(container, resource, `${fitting}${unit}`),
+  };
+}
+
+function tooManyPods(lead: Lead, { allocatable }: ResourceBlocker): Cause {
+  const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
+  return cause("too-many-pods", {
+    message: text`${nodesThat(nodes, "already runs as many pods as it", "already run as many pods as they")} may (${String(allocatable)}${nodes.length > 1 && text` on ${node}`}).`,
+    objects: nodes,
+    identity: "",
+    advice: [
+      {
+        message: text`Add a node, or remove pods. The limit is the kubelet's ${code("maxPods")}; on EKS it follows from the instance type's addresses.`,
+        command: kubectl("describe", node),
+      },
+    ],
+  });
+}
+
+export function shortOfResources(inquiry: Inquiry, pod: Pod, lead: Lead, blocker: ResourceBlocker): Outcome {
+  const { resource, requested } = blocker;
+  if (resource === "pods") return stuck(tooManyPods(lead, blocker));
+  if (blocker.allocatable === 0n) return resourceNotOffered(inquiry, pod, lead, resource);
+  const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
+  const shortfalls = lead.alike.flatMap((each) => (each.blocker.filter === "NodeResourcesFit" ? [each.blocker] : []));
+  const [mostFree, totalFree] = [
+    largest(shortfalls.map(freeOf)),
+    shortfalls.reduce((sum, each) => sum + freeOf(each), 0n),
+  ];
+  const biggest = largest(shortfalls.map(({ allocatable }) => allocatable));
+  const isTooLarge = requested > biggest;
+  const figure = (amount: bigint): string => formatAmount(resource, amount);
+  const needs = text`${inquiry.who(pod)} needs ${amountOf(resource, requested)}`;
+  const scope = nodes.length < inquiry.snapshot.nodes.length && " that it could use";
+  let message = text`${needs}; the most free on one node${scope} is ${figure(mostFree)}${totalFree >= requested && `, though ${figure(totalFree)} is free in all`}.`;
+  if (mostFree === 0n) message = text`${needs}, and none is free on any node${scope}.`;
+  if (lead.runnerUp)
+    message = text`${needs}; ${nodesThat(nodes, "has", "have at most")} ${mostFree > 0n ? figure(mostFree) : "none"} free.`;
+  if (isTooLarge) message = text`${needs}, more than the largest node${scope} has (${figure(biggest)}).`;
+  const anywhere = largest(inquiry.snapshot.nodes.map(({ allocatable }) => allocatable.get(resource) ?? 0n));
+  const slip = isTooLarge ? oversizedSlip(inquiry, pod, resource, anywhere) : undefined;
+  const shortage = cause("insufficient-resources", {
+    message,
+    evidence: join([surprise(inquiry, pod, resource), !isTooLarge && holders(inquiry, node, resource)]),
+    objects: nodes,
+    identity: `${resource} ${isTooLarge ? requested : ""} ${formatSelector(selectorOf(pod.spec.nodeSelector))}`,
+    namespace: pod.namespace,
+    advice: slip
+      ? []
+      : [
+          {
+            message: isTooLarge
+              ? text`Add a larger node: freeing room cannot help.`
+              : text`Add a node, or free room. Requests count, not what pods really use.`,
+            command: isTooLarge ? undefined : kubectl("describe", node),
+          },
+          lowerRequest(inquiry, pod, blocker, freeOf(blocker)),
+        ],
+  });
+  return slip ? stuck(shortage, slip) : stuck(shortage);
+}

@@ -1,0 +1,125 @@
+import type { ClusterEvent } from "../../snapshot/kinds/event.js";
+import { conditionOf } from "../../snapshot/kinds/fields.js";
+import { isReady, type Node } from "../../snapshot/kinds/node.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
+import type { Inquiry } from "../inquiry.js";
+import { fine, type Outcome, progressing, stuck } from "../outcome.js";
+import { heard } from "../phrases.js";
+import { code, text } from "../text.js";
+import { formatDuration } from "../words.js";
+import { containerTrouble, initRunning } from "./containers.js";
+import { deviceClaim } from "./device-claims.js";
+import { mountTrouble } from "./mounts.js";
+import { lacksNetwork } from "./network-plugin.js";
+import { isUnreachable, nodeNotReady, nodeUnreachable } from "./node-health.js";
+import { referenceMissing } from "./references.js";
+import { sandboxTrouble } from "./sandbox.js";
+import { unknown } from "./unknown.js";
+
+/** A kubelet takes these steps in order, so an event of a later one shows that an earlier failure is over. */
+const STEPS: readonly (readonly string[])[] = [
+  ["FailedAttachVolume", "SuccessfulAttachVolume"],
+  ["FailedMount", "FailedMapVolume"],
+  ["FailedPrepareDynamicResources"],
+  ["FailedCreatePodSandBox", "FailedCreatePodContainer"],
+  ["Pulling", "Pulled"],
+];
+
+const stepOf = ({ reason }: ClusterEvent): number => STEPS.findIndex((reasons) => reasons.includes(reason));
+const isMereSummary = ({ message }: ClusterEvent): boolean => /^Unable to (?:attach or )?mount volumes/.test(message);
+
+function currentFailure(pod: Pod, events: readonly ClusterEvent[]): ClusterEvent | undefined {
+  if (
+    conditionOf(pod, "PodReadyToStartContainers")?.status === "True" ||
+    pod.statuses.some(({ running, terminated }) => running ?? terminated)
+  )
+    return undefined;
+  const steps = events.filter((event) => stepOf(event) >= 0);
+  const volumeOf = ({ message }: ClusterEvent): string | undefined => /volume "([^"]+)"/.exec(message)?.[1];
+  const ends = (later: ClusterEvent, failure: ClusterEvent): boolean =>
+    later.lastSeen >= failure.lastSeen &&
+    (later.reason === "SuccessfulAttachVolume"
+      ? failure.reason === "FailedAttachVolume" && volumeOf(later) === volumeOf(failure)
+      : stepOf(later) > Math.max(1, stepOf(failure)));
+  const failures = steps.filter(
+    (event) => event.reason.startsWith("Failed") && !steps.some((later) => ends(later, event)),
+  );
+  return failures.find((event) => !isMereSummary(event)) ?? failures[0];
+}
+
+function pulling(inquiry: Inquiry, pod: Pod, events: readonly ClusterEvent[]): Outcome | undefined {
+  const imageOf = ({ message }: ClusterEvent): string => /"([^"]+)"/.exec(message)?.[1] ?? "";
+  const pull = events.find(
+    (event) =>
+      event.reason === "Pulling" &&
+      !events.some(
+        (each) => each.reason === "Pulled" && imageOf(each) === imageOf(event) && each.lastSeen >= event.lastSeen,
+      ),
+  );
+  if (!pull) return undefined;
+  const message = text`node ${code(pod.nodeName)} has been pulling the image ${code(imageOf(pull))} for ${formatDuration(inquiry.now - pull.firstSeen)}.`;
+  if (inquiry.isWithin("slow", pull.firstSeen)) return progressing(message);
+  const advice = {
+    message: text`Check the image's size and the node's link to the registry. By default a kubelet pulls one image at a time, so one slow pull holds up the rest.`,
+  };
+  return stuck(unknown(inquiry, pod, message, text`The kubelet has reported no error.`, advice));
+}
+
+function stillPending(inquiry: Inquiry, pod: Pod, node: Node | undefined): Outcome {
+  const events = inquiry.snapshot.eventsAbout(pod);
+  // Until its node has a network, the kubelet does not even try to start a pod that needs one.
+  if (node && lacksNetwork(node) && !pod.spec.hostNetwork && !inquiry.isFollowing) return nodeNotReady(inquiry, node);
+  const failure = currentFailure(pod, events);
+  if (failure?.reason === "FailedPrepareDynamicResources")
+    return stuck(
+      deviceClaim(
+        inquiry,
+        pod,
+        text`the kubelet cannot prepare the devices that ${inquiry.who(pod)} claims.`,
+        heard(inquiry.now, failure),
+      ),
+    );
+  if (failure)
+    return stepOf(failure) <= 1
+      ? mountTrouble(inquiry, pod, node, failure)
+      : sandboxTrouble(inquiry, pod, node, failure);
+  const underWay = initRunning(inquiry, pod) ?? pulling(inquiry, pod, events);
+  if (underWay) return underWay;
+  if (node && !isReady(node) && !(lacksNetwork(node) && pod.spec.hostNetwork)) return nodeNotReady(inquiry, node);
+  const lastStep = Math.max(
+    pod.scheduledAt ?? 0,
+    ...events.filter(({ reason }) => reason === "Pulled").map(({ lastSeen }) => lastSeen),
+    ...pod.statuses.map(({ terminated }) => terminated?.finishedAt ?? 0),
+  );
+  if (inquiry.isWithin("quick", lastStep))
+    return progressing(text`${inquiry.who(pod)} is starting on ${code(pod.nodeName)}, and no error has been reported.`);
+  const warning = events.find(({ type, reason }) => type === "Warning" && reason !== "FailedScheduling");
+  return stuck(
+    unknown(
+      inquiry,
+      pod,
+      text`${inquiry.who(pod)} has a node, ${code(pod.nodeName)}, and has not started; nothing says why.`,
+      text`Its node's conditions, its containers' statuses, and events on volumes, the sandbox and images were checked. ${warning ? text`The last warning: ${heard(inquiry.now, warning)}` : "Events expire after an hour."}`,
+      { message: text`Read the kubelet's log on that node.`, command: "journalctl -u kubelet -n 200 --no-pager" },
+    ),
+  );
+}
+
+/** Why a pod that has a node, and has not ended, is not running well. */
+export function starting(inquiry: Inquiry, pod: Pod): Outcome {
+  const node = inquiry.snapshot.get("Node", pod.nodeName);
+  const nodeRef = { kind: "Node", name: pod.nodeName } as const;
+  if (pod.phase === "Pending" && inquiry.isMissing(nodeRef, false))
+    return stuck(referenceMissing(inquiry, pod, nodeRef));
+  // A silent kubelet's last report on the pod is out of date.
+  if (node && isUnreachable(node) && (pod.phase === "Pending" || !pod.ready))
+    return stuck(nodeUnreachable(inquiry, node));
+  const trouble = containerTrouble(inquiry, pod);
+  if (trouble) return trouble;
+  if (pod.phase === "Pending") return stillPending(inquiry, pod, node);
+  if (pod.ready) return fine(text`${inquiry.who(pod)} is running and ready on ${nodeRef}.`);
+  const probe = inquiry.snapshot.eventsAbout(pod).find(({ reason }) => reason === "Unhealthy");
+  return fine(
+    text`${inquiry.who(pod)} is not stuck: it is running on ${nodeRef}, though not ready${probe ? text`: ${heard(inquiry.now, probe)}` : "."}`,
+  );
+}

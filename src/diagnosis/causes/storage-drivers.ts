@@ -1,0 +1,30 @@
+import type { Component } from "../known-taints.js";
+
+/** Drivers whose workloads are not named after them. */
+const ALIASES: Readonly<Record<string, string>> = {
+  "disk.csi.azure.com": "azuredisk",
+  "file.csi.azure.com": "azurefile",
+  "pd.csi.storage.gke.io": "pdcsi|gce-pd|persistent-disk",
+  "kubernetes.io/aws-ebs": "ebs-csi",
+  "kubernetes.io/gce-pd": "pdcsi|gce-pd|persistent-disk",
+  "driver.longhorn.io": "longhorn-csi|^csi-provisioner$",
+  "k8s.io/minikube-hostpath": "storage-provisioner",
+};
+
+const COMMON_WORDS = new Set(
+  "csi com io org net dev k8s sigs kubernetes storage driver cluster local example provisioner aws azure gke rancher volume external".split(
+    " ",
+  ),
+);
+
+/** The workloads that serve a provisioner or CSI driver: `ebs.csi.aws.com` is served by `ebs-csi-controller`. */
+export function storageDriver(driver: string, title: string): Component {
+  const words = driver
+    .toLowerCase()
+    .split(/[^a-z0-9]+/)
+    .filter((word) => word.length > 1 && !COMMON_WORDS.has(word));
+  // Ceph's drivers all say "ceph", and differ in the word before "csi".
+  const telling = /([a-z0-9]+)\.csi\./.exec(driver)?.[1] ?? (words.join("|") || driver.replace(/\W/g, "."));
+  const named = Object.hasOwn(ALIASES, driver) ? ALIASES[driver] : `^(?=.*(?:csi|provision|plugin)).*(?:${telling})`;
+  return { title, pattern: new RegExp(named ?? "") };
+}

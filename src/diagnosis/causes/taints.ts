@@ -1,0 +1,165 @@
+import type { Node } from "../../snapshot/kinds/node.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
+import { refKey } from "../../snapshot/object-ref.js";
+import { formatTaint, type Taint } from "../../snapshot/taint.js";
+import { type Advice, type Cause, cause } from "../cause.js";
+import type { Inquiry } from "../inquiry.js";
+import type { TaintKind } from "../known-taints.js";
+import type { NearMiss } from "../near-toleration.js";
+import { workersOf } from "../node-roles.js";
+import { workUnderWay } from "../node-work.js";
+import { type Lead, nodesOf } from "../obstacles.js";
+import { after, type Outcome, stuck } from "../outcome.js";
+import { nodesThat, taintCode, titled } from "../phrases.js";
+import { kubectl, tolerationYaml } from "../snippets.js";
+import { lastWritten, podsRelyingOn } from "../taint-purpose.js";
+import { code, join, names, type Text, text } from "../text.js";
+import { agreeing } from "../words.js";
+import { networkPlugin } from "./network-plugin.js";
+import { nodeNotReady, nodePressure, nodeUnreachable, pressureNamedIn } from "./node-health.js";
+import { cloudController, startupAgent, UNINITIALISED_LOSS } from "./startup-taints.js";
+
+export function cordoned(inquiry: Inquiry, lead: Lead): Cause {
+  const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
+  const work = workUnderWay(inquiry, node);
+  return cause("node-cordoned", {
+    message: text`${nodesThat(nodes, "is", "are")} cordoned${work && ", for work that is still under way"}.`,
+    evidence: join([
+      work && text`Of ${node}: ${work}.`,
+      lastWritten(inquiry, text`The cordon on ${node} was`, node.cordonWriter),
+    ]),
+    objects: nodes,
+    identity: node.name,
+    advice: [
+      work && {
+        message: text`Let the drain, upgrade or reboot finish. Uncordoning now would put pods on a node that is about to go down.`,
+        command: kubectl("describe", node),
+      },
+    ],
+  });
+}
+
+function describeSlip({ toleration, slip }: NearMiss, taint: Taint): Text {
+  switch (slip) {
+    case "effect":
+      return text`has the wrong effect: ${code(toleration.effect)}, where the taint has ${code(taint.effect)}`;
+    case "value":
+      return text`has the wrong value: ${toleration.value ? code(toleration.value) : "none"}, where the taint has ${taint.value ? code(taint.value) : "none"}`;
+    case "old-name":
+      return text`uses the key's other name, ${code(toleration.key)}`;
+    case "typo":
+      return text`spells the key ${code(toleration.key)}`;
+  }
+}
+
+function tolerationMismatch(
+  inquiry: Inquiry,
+  pod: Pod,
+  nodes: readonly Node[],
+  taint: Taint,
+  nearMiss: NearMiss,
+): Cause {
+  const workload = inquiry.workloadOf(pod);
+  return cause("toleration-mismatch", {
+    message: text`${inquiry.who(pod)}'s toleration for ${taintCode(taint)} ${describeSlip(nearMiss, taint)}.`,
+    objects: [workload, ...nodes],
+    identity: `${refKey(workload)} ${taint.key}`,
+    namespace: pod.namespace,
+    advice: [
+      {
+        message: text`The fault is in the pod, not the node. Give ${titled(workload)} this toleration.`,
+        yaml: tolerationYaml(taint),
+      },
+    ],
+  });
+}
+
+function taintAdvice(inquiry: Inquiry, pod: Pod, taint: Taint, kind: TaintKind): Advice[] {
+  const tolerate = (lead: string): Advice => ({
+    message: text`${lead}, add this toleration to ${titled(inquiry.workloadOf(pod))}.`,
+    yaml: tolerationYaml(taint),
+    namespace: pod.namespace,
+  });
+  switch (kind.family) {
+    case "custom":
+      return [tolerate("If the pod belongs on those nodes")];
+    case "owned":
+      return [tolerate(`The taint guards ${kind.guards}, so leave it. If the pod belongs there`)];
+    case "control-plane":
+      return [
+        tolerate(
+          workersOf(inquiry).length > 0
+            ? "Leave the control plane's taint. If the pod must run there"
+            : "Add a worker node or, to let only this pod in",
+        ),
+      ];
+    case "leaving":
+      return [{ message: text`Do not remove the taint: the node goes away all the same.` }];
+    case "startup":
+      return [];
+    case "uninitialized":
+      return [{ message: text`Removing the taint is a last resort. ${UNINITIALISED_LOSS}` }];
+    default:
+      return [
+        { message: text`Removing the taint will not help: Kubernetes puts it back, or the node is really down.` },
+      ];
+  }
+}
+
+export function untoleratedTaint(inquiry: Inquiry, pod: Pod, lead: Lead, taint: Taint, kind: TaintKind): Cause {
+  const [nodes, { node, nearMiss }] = [nodesOf(lead), lead.obstacle];
+  const isSetByHand = kind.family === "custom" || kind.family === "owned";
+  const reliant = isSetByHand ? podsRelyingOn(inquiry.snapshot, node, taint) : [];
+  return cause("untolerated-taint", {
+    message: text`${nodesThat(nodes, "has", "have")} the taint ${taintCode(taint)}, which ${inquiry.who(pod)} does not tolerate.`,
+    evidence: join([
+      reliant.length > 0 && text`On ${node}, ${names(reliant)} ${agreeing(reliant.length, "relies", "rely")} on it.`,
+      isSetByHand && lastWritten(inquiry, text`The taints of ${node} were`, node.taintsWriter),
+    ]),
+    objects: nodes,
+    identity: formatTaint(taint),
+    advice: nearMiss ? [] : taintAdvice(inquiry, pod, taint, kind),
+  });
+}
+
+function behindTaint(inquiry: Inquiry, lead: Lead, taint: Taint, kind: TaintKind): Outcome {
+  const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
+  switch (kind.family) {
+    case "not-ready":
+      return nodeNotReady(inquiry, node, nodes);
+    case "network":
+      return networkPlugin(inquiry, node, nodes);
+    case "unreachable":
+      return stuck(nodeUnreachable(inquiry, node, nodes));
+    case "pressure":
+      return stuck(nodePressure(inquiry, pressureNamedIn(taint.key), node, nodes));
+    case "uninitialized":
+      return cloudController(inquiry, nodes);
+    case "startup":
+      return startupAgent(inquiry, node, nodes, taint, kind);
+    case "leaving":
+      return stuck(
+        cause("node-being-removed", {
+          message: text`${kind.by} is removing ${nodesThat(nodes)}, and no other node can take the pod.`,
+          objects: nodes,
+          identity: kind.by,
+          advice: [
+            {
+              message: text`Wait for a replacement node, or add one. If the removal hangs, look for a pod or a disruption budget that blocks the drain.`,
+              command: "kubectl get poddisruptionbudgets -A",
+            },
+          ],
+        }),
+      );
+    default:
+      return { state: "stuck", chain: [] };
+  }
+}
+
+export function tainted(inquiry: Inquiry, pod: Pod, lead: Lead, taint: Taint, kind: TaintKind): Outcome {
+  const symptom = untoleratedTaint(inquiry, pod, lead, taint, kind);
+  const { nearMiss } = lead.obstacle;
+  return nearMiss
+    ? stuck(symptom, tolerationMismatch(inquiry, pod, nodesOf(lead), taint, nearMiss))
+    : after([symptom], behindTaint(inquiry, lead, taint, kind));
+}

@@ -1,0 +1,61 @@
+import { claimNamesOf, type Pod } from "../../snapshot/kinds/pod.js";
+import { refKey } from "../../snapshot/object-ref.js";
+import type { Inquiry } from "../inquiry.js";
+import { type Outcome, stuck } from "../outcome.js";
+import { schedulerView } from "../scheduler-view.js";
+import { quote, text } from "../text.js";
+import { stanceOn, withAutoscaler } from "./autoscaler.js";
+import { blockedEverywhere } from "./blocked.js";
+import { unboundClaim } from "./claims.js";
+import { fitsSomewhere } from "./fitting.js";
+import { gated, noNodes, noScheduler } from "./not-considered.js";
+import { withPreemption } from "./preemption.js";
+import { unknown } from "./unknown.js";
+
+/** The scheduler has chosen a node, and holds the pod until a volume has been made there. */
+function awaitsVolume(inquiry: Inquiry, pod: Pod, isFitting: boolean): Outcome | undefined {
+  const { snapshot } = inquiry;
+  const claim = claimNamesOf(pod)
+    .flatMap((name) => snapshot.get("PersistentVolumeClaim", name, pod.namespace) ?? [])
+    .find(
+      (each) =>
+        !each.isBound &&
+        (each.selectedNode !== undefined ||
+          snapshot.eventsAbout(each).some(({ reason }) => reason === "ProvisioningFailed")),
+    );
+  return claim && isFitting ? unboundClaim(inquiry, claim) : undefined;
+}
+
+/** Why a pod has no node. */
+export function unplaced(inquiry: Inquiry, pod: Pod): Outcome {
+  const { snapshot } = inquiry;
+  if (pod.spec.gates.length > 0) return gated(inquiry, pod);
+  const placement = inquiry.placementOf(pod);
+  const view = inquiry.remember(`view ${refKey(pod)}`, () => schedulerView(inquiry, pod, placement));
+  if (snapshot.nodes.length === 0) {
+    if (snapshot.knows("Node") || view?.message.startsWith("no nodes available"))
+      return withAutoscaler(inquiry, pod, noNodes());
+    return stuck(
+      unknown(
+        inquiry,
+        pod,
+        text`${inquiry.who(pod)} has no node, and the nodes could not be read.`,
+        view ? text`The scheduler says: ${quote(view.message)}` : [],
+      ),
+    );
+  }
+  const likeness = inquiry.likeness(pod);
+  const fitting = inquiry.remember(`fitting ${likeness}`, () =>
+    placement.verdicts.filter(({ blockers }) => blockers.length === 0).map(({ node }) => node),
+  );
+  // A pod whose device claim is missing is kept out of the scheduler's queue, with no mark.
+  const isKeptOut = placement.verdicts[0]?.blockers.some(({ filter }) => filter === "DynamicResources");
+  const early =
+    awaitsVolume(inquiry, pod, fitting.length > 0) ??
+    (isKeptOut ? undefined : noScheduler(inquiry, pod, fitting.length > 0));
+  if (early) return early;
+  if (fitting.length > 0) return fitsSomewhere(inquiry, pod, fitting, view);
+  const work = (): Outcome => withPreemption(inquiry, pod, blockedEverywhere(inquiry, pod));
+  const key = `blocked ${likeness} ${refKey(inquiry.workloadOf(pod))} ${stanceOn(inquiry, pod)?.is}`;
+  return withAutoscaler(inquiry, pod, inquiry.isFollowing ? work() : inquiry.remember(key, work));
+}

@@ -1,0 +1,148 @@
+import type { Blocker, VolumeBindingBlocker, VolumeRestrictionBlocker } from "../../scheduler/blockers.js";
+import { conditionOf } from "../../snapshot/kinds/fields.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
+import type { Claim, PersistentVolume } from "../../snapshot/kinds/storage.js";
+import { refKey } from "../../snapshot/object-ref.js";
+import { formatAmount } from "../../snapshot/quantity.js";
+import { formatSelector, type Selector } from "../../snapshot/selector.js";
+import { type Cause, cause } from "../cause.js";
+import type { Inquiry } from "../inquiry.js";
+import { type Lead, nodesOf } from "../obstacles.js";
+import { type Outcome, progressing, stuck } from "../outcome.js";
+import { nodesThat } from "../phrases.js";
+import { kubectl } from "../snippets.js";
+import { code, names, type Text, text } from "../text.js";
+import { claimUnbound, noVolumeMatches, unboundClaim } from "./claims.js";
+import { referenceMissing } from "./references.js";
+import { unknown } from "./unknown.js";
+
+function nodeConflict(claim: Claim, message: Text, fix: Text): Outcome {
+  return stuck(
+    cause("volume-node-conflict", {
+      message,
+      objects: [claim],
+      identity: refKey(claim),
+      namespace: claim.namespace,
+      advice: [{ message: fix }],
+    }),
+  );
+}
+
+export function volumeElsewhere(
+  inquiry: Inquiry,
+  pod: Pod,
+  claim: Claim,
+  volume: PersistentVolume,
+  unmet: Selector,
+): Outcome {
+  const where = code(formatSelector(unmet));
+  return nodeConflict(
+    claim,
+    text`volume ${volume} of claim ${claim} can be used only on nodes with ${where}, and ${inquiry.who(pod)} can use no such node.`,
+    text`Add or restore a node with ${where} that the pod may use. A volume cannot move: the other way is to restore its data into a new claim.`,
+  );
+}
+
+function claimMissing(inquiry: Inquiry, pod: Pod, claimName: string, isEphemeral: boolean): Outcome {
+  const claim = { kind: "PersistentVolumeClaim", namespace: pod.namespace, name: claimName } as const;
+  const said = conditionOf(pod, "PodScheduled")?.message ?? "";
+  const isMissing = inquiry.isMissing(claim, said.includes(`"${claimName}"`));
+  const failure = inquiry.snapshot.eventsAbout(pod).find(({ reason }) => reason === "FailedBinding");
+  if (isEphemeral && !failure && inquiry.isWithin("quick", pod.createdAt))
+    return progressing(text`The claim for an ephemeral volume, ${claim}, is being made.`);
+  if (isMissing)
+    return stuck(referenceMissing(inquiry, pod, claim, { evidence: failure && [{ quote: failure.message }] }));
+  return stuck(
+    unknown(
+      inquiry,
+      pod,
+      text`claim ${claim} is not in the saved file, so ${inquiry.who(pod)} cannot be checked against it.`,
+      text`The scheduler does not say that it is missing.`,
+    ),
+  );
+}
+
+export function volumeBinding(inquiry: Inquiry, pod: Pod, lead: Lead, blocker: VolumeBindingBlocker): Outcome {
+  if (blocker.reason === "claim-missing") return claimMissing(inquiry, pod, blocker.claimName, blocker.isEphemeral);
+  const { claim } = blocker;
+  const unbound = (why: Text, fix: Text): Outcome =>
+    stuck(claimUnbound(claim, why, undefined, { message: fix, command: kubectl("describe", claim) }));
+  switch (blocker.reason) {
+    case "claim-unbound":
+      return unboundClaim(inquiry, claim);
+    case "claim-deleting":
+      return unbound(
+        text`is being deleted, so no new pod may use it`,
+        text`The deletion ends when no pod uses the claim. Then create it again, or point the pod at another.`,
+      );
+    case "claim-not-owned":
+      return unbound(
+        text`has the name that an ephemeral volume needs, but belongs to something else`,
+        text`Rename the pod's volume, or remove the other claim if it is a leftover.`,
+      );
+    case "volume-missing":
+      inquiry.assumedMissing.push({ kind: "PersistentVolume", name: claim.volumeName });
+      return unbound(
+        text`is bound to the volume ${code(claim.volumeName)}, which no longer exists`,
+        text`Restore the PersistentVolume, or make the claim again and restore its data.`,
+      );
+    case "node-conflict":
+      return volumeElsewhere(inquiry, pod, claim, blocker.volume, blocker.unmet);
+    case "other-node-selected":
+      return nodeConflict(
+        claim,
+        text`claim ${claim} is promised to node ${code(claim.selectedNode ?? "")}, which cannot take ${inquiry.who(pod)}.`,
+        text`Bring that node back, or remove the claim's annotation ${code("volume.kubernetes.io/selected-node")}.`,
+      );
+    case "topology-not-allowed":
+      return nodeConflict(
+        claim,
+        text`the storage class of claim ${claim} makes volumes only in zones where ${inquiry.who(pod)} has no node.`,
+        text`Add a node within the class's ${code("allowedTopologies")}, or use another class.`,
+      );
+    case "no-capacity":
+      return unbound(
+        text`needs ${formatAmount("storage", claim.size)}, more than its driver reports free for ${nodesThat(nodesOf(lead))}`,
+        text`Free or add storage, or ask for less.`,
+      );
+    case "no-volume":
+      return stuck(noVolumeMatches(inquiry, claim));
+  }
+}
+
+export function volumeRestricted(pod: Pod, blocker: VolumeRestrictionBlocker): Cause {
+  const { holders } = blocker;
+  const what =
+    blocker.reason === "disk"
+      ? text`the disk ${code(blocker.disk.id)}`
+      : text`claim ${blocker.claim}, which is ${code("ReadWriteOncePod")},`;
+  return cause("volume-in-use", {
+    message: text`${what} is in use by ${names(holders)}.`,
+    objects: holders,
+    identity: blocker.reason === "disk" ? blocker.disk.id : refKey(blocker.claim),
+    namespace: pod.namespace,
+    advice: [
+      {
+        message: text`Only one pod can have it. Stop the other, or give each replica a claim of its own, as a StatefulSet does.`,
+      },
+    ],
+  });
+}
+
+export function volumeLimit(
+  lead: Lead,
+  { driver, limit, attached, wanted }: Extract<Blocker, { filter: "NodeVolumeLimits" }>,
+): Cause {
+  return cause("volume-limit", {
+    message: text`${nodesThat(nodesOf(lead))} cannot attach enough more volumes of ${code(driver)}.`,
+    evidence: text`${lead.obstacle.node} has ${attached} of at most ${limit}, and the pod needs ${wanted} more.`,
+    objects: nodesOf(lead),
+    identity: driver,
+    advice: [
+      {
+        message: text`Add a node, or use an instance type that attaches more. Leftover attachments count too.`,
+        command: "kubectl get volumeattachments",
+      },
+    ],
+  });
+}

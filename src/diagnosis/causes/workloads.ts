@@ -1,0 +1,140 @@
+import { conditionOf } from "../../snapshot/kinds/fields.js";
+import { hasEnded, type Pod } from "../../snapshot/kinds/pod.js";
+import type { Workload } from "../../snapshot/kinds/workload.js";
+import { compareRefs, refKey } from "../../snapshot/object-ref.js";
+import { podsOf } from "../../snapshot/ownership.js";
+import { type Cause, cause } from "../cause.js";
+import { controllerState, isServing } from "../components.js";
+import type { Inquiry } from "../inquiry.js";
+import { isControlPlane } from "../node-roles.js";
+import { fine, gravest, type Outcome, progressing, stuck } from "../outcome.js";
+import { titled } from "../phrases.js";
+import { kubectl } from "../snippets.js";
+import { code, quote, type Text, text } from "../text.js";
+import { counted } from "../words.js";
+import { cannotCreate } from "./creation.js";
+import { daemonChurn } from "./daemon-churn.js";
+import { followComponent, whyNoDaemonPod } from "./node-agent.js";
+import { askKueue, KUEUE, KUEUE_QUEUE_LABEL } from "./not-considered.js";
+import { podOutcome } from "./pods.js";
+import { unknown } from "./unknown.js";
+
+function suspended(inquiry: Inquiry, job: Workload): Outcome {
+  const queue = job.labels.get(KUEUE_QUEUE_LABEL);
+  const link = (tail: Text, advice: Cause["advice"] = []): Cause =>
+    cause("job-suspended", {
+      message: text`${titled(job)} is suspended${tail}.`,
+      objects: [job],
+      identity: queue ? `${job.namespace} ${queue}` : refKey(job),
+      namespace: job.namespace,
+      advice,
+    });
+  const isNew = inquiry.isWithin("quick", conditionOf(job, "Suspended")?.since ?? job.createdAt);
+  if (!queue)
+    return stuck(
+      link(text`, so it creates no pods`, [
+        {
+          message: text`If no queue manages it, resume it.`,
+          command: kubectl("patch", job, "-p", '{"spec":{"suspend":false}}'),
+        },
+      ]),
+    );
+  const followed = followComponent(inquiry, {
+    state: controllerState(inquiry, KUEUE),
+    link: (clause) => link(text` until Kueue admits it, and Kueue ${clause}`),
+    consequence: text`Kueue admits no Jobs`,
+  });
+  const queued = link(text` until Kueue admits it from the queue ${code(queue)}`, [askKueue(job.namespace)]);
+  return followed ?? (isNew ? progressing(queued.message, [queued]) : stuck(queued));
+}
+
+function livePods({ snapshot }: Inquiry, workload: Workload): Pod[] {
+  return podsOf(snapshot, workload).filter((pod) => !hasEnded(pod) && pod.deletedAt === undefined);
+}
+
+/** What keeps a workload from having its pods at all, apart from the fate of those that it has. */
+export function workloadTrouble(inquiry: Inquiry, workload: Workload): Outcome | undefined {
+  if (workload.desired === 0 || workload.deletedAt !== undefined) return undefined;
+  if (workload.kind === "Job" && workload.suspended) return suspended(inquiry, workload);
+  const replicaSets = [...inquiry.snapshot.childrenOf(workload)]
+    .filter((child) => child.kind === "ReplicaSet")
+    .sort(compareRefs);
+  for (const controller of replicaSets.length > 0 ? replicaSets : [workload]) {
+    const mayBeRefused =
+      conditionOf(controller, "ReplicaFailure") ??
+      inquiry.snapshot.eventsAbout(controller).find(({ reason }) => reason === "FailedCreate");
+    const refusal =
+      mayBeRefused && livePods(inquiry, controller).length < controller.desired
+        ? cannotCreate(inquiry, controller)
+        : undefined;
+    if (refusal) return refusal;
+  }
+  return workload.kind === "DaemonSet" ? daemonChurn(inquiry, workload) : undefined;
+}
+
+function wantsNoPods(inquiry: Inquiry, workload: Workload): Outcome {
+  const failure = conditionOf(workload, "Failed");
+  if (failure?.status === "True")
+    return {
+      state: "failing",
+      chain: [
+        unknown(inquiry, workload, text`${titled(workload)} has failed (${code(failure.reason)}).`, [
+          quote(failure.message),
+        ]),
+      ],
+    };
+  if (workload.kind === "Job")
+    return fine(text`${titled(workload)} has completed, or has no more pods to start. Nothing needs doing.`);
+  if (workload.kind !== "DaemonSet") return fine(text`${titled(workload)} is scaled to zero.`);
+  return {
+    ...fine(text`${titled(workload)} wants no pods: its selector or the nodes' taints rule out every node.`),
+    findings: skippedNodes(inquiry, workload, true),
+  };
+}
+
+/** A DaemonSet that does not tolerate a taint has no pod there, not a waiting one. */
+function skippedNodes({ snapshot }: Inquiry, daemonSet: Workload, hasNone: boolean): Cause[] {
+  const reasons = snapshot.nodes
+    .filter((node) => hasNone || !isControlPlane(node))
+    .flatMap((node) => whyNoDaemonPod(daemonSet, node) ?? []);
+  return [...reasons.filter(({ code: each }) => each === "untolerated-taint"), ...(hasNone ? reasons : [])].slice(0, 1);
+}
+
+function nothingWaits(inquiry: Inquiry, workload: Workload): Outcome {
+  if (workload.desired === 0) return wantsNoPods(inquiry, workload);
+  const pods = livePods(inquiry, workload);
+  const ready = pods.filter(isServing).length;
+  const tally = text`${titled(workload)} has ${ready} of ${counted(workload.desired, "pod")} ready`;
+  const findings = workload.kind === "DaemonSet" ? skippedNodes(inquiry, workload, false) : [];
+  if (pods.length >= workload.desired || workload.suspended)
+    return { ...fine(text`${tally}, and none is stuck.`), findings };
+  const lastStep = Math.max(
+    workload.createdAt ?? 0,
+    ...podsOf(inquiry.snapshot, workload).map(({ createdAt, deletedAt }) => deletedAt ?? createdAt ?? 0),
+  );
+  if (inquiry.snapshot.knows("Pod") && inquiry.isWithin("quick", lastStep))
+    return progressing(text`${tally}, and is creating the rest.`);
+  const unready = workload.kind === "StatefulSet" ? pods.find((pod) => !pod.ready) : undefined;
+  const evidence = unready
+    ? text`A StatefulSet starts its pods in order, and ${unready} is running but not ready.`
+    : text`No event or condition says that a pod was refused. Check that its controller runs.`;
+  return stuck(unknown(inquiry, workload, text`${tally}, and has not created the rest.`, evidence));
+}
+
+/** The outcome for a workload, and the pod that it comes from, if one does. */
+export function workloadOutcome(
+  inquiry: Inquiry,
+  workload: Workload,
+): { readonly outcome: Outcome; readonly pod?: Pod } {
+  const { snapshot } = inquiry;
+  const trouble = workloadTrouble(inquiry, workload);
+  const unsettled = podsOf(snapshot, workload).filter((pod) => snapshot.pods.unsettled.has(pod));
+  const worst = gravest(
+    unsettled.map((pod) => ({ pod, outcome: podOutcome(inquiry, pod) })),
+    ({ outcome }) => outcome.state,
+  );
+  // A churning DaemonSet's failed pod, while there is one, says more than the loop does.
+  const isVague = trouble?.chain.at(-1)?.code === "kubelet-rejected" && worst?.outcome.state === "stuck";
+  if (trouble && !isVague) return { outcome: trouble };
+  return worst && worst.outcome.state !== "ok" ? worst : { outcome: nothingWaits(inquiry, workload) };
+}

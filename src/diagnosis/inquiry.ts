@@ -1,0 +1,151 @@
+import type { Placement } from "../scheduler/blockers.js";
+import { place } from "../scheduler/placement.js";
+import type { Metadata } from "../snapshot/kinds/metadata.js";
+import type { Pod } from "../snapshot/kinds/pod.js";
+import type { PodSpec } from "../snapshot/kinds/pod-spec.js";
+import type { Workload } from "../snapshot/kinds/workload.js";
+import type { Kind } from "../snapshot/kinds.js";
+import { compareRefs, type ObjectRef, refKey, refOf } from "../snapshot/object-ref.js";
+import { controllerOf, workloadOf } from "../snapshot/ownership.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { cause } from "./cause.js";
+import { type Outcome, stuck } from "./outcome.js";
+import { DEFAULT_PATIENCE, type Patience } from "./patience.js";
+import { names, type Text, text } from "./text.js";
+
+export type Rule = (inquiry: Inquiry, subject: Pod | Workload) => Outcome;
+
+/** A placement holds a verdict for every node, so only a few are kept. Equal pods come one after another. */
+const PLACEMENTS_KEPT = 8;
+
+/** One run of the engine: the snapshot, the time, what is being asked, and what has been worked out already. */
+export class Inquiry {
+  /** Objects that a rule took to be absent. */
+  readonly assumedMissing: ObjectRef[] = [];
+
+  readonly #rule: Rule;
+  /** The workloads being asked about, each waiting on the next. */
+  readonly #trail: ObjectRef[] = [];
+  readonly #remembered = new Map<string, unknown>();
+  readonly #placements = new Map<string, Placement>();
+  readonly #ids = new Map<object, number>();
+
+  constructor(
+    readonly snapshot: Snapshot,
+    readonly now: number,
+    rule: Rule,
+    readonly patience: Patience = DEFAULT_PATIENCE,
+  ) {
+    this.#rule = rule;
+  }
+
+  /** Why a pod or workload waits. A rule calls this for whatever its own subject waits on. */
+  ask(subject: Pod | Workload): Outcome {
+    const start = this.#trail.findIndex((each) => refKey(each) === refKey(this.workloadOf(subject)));
+    return start >= 0 ? deadlock(this.#trail.slice(start)) : this.about(subject, () => this.#rule(this, subject));
+  }
+
+  /** Runs a rule with this as its subject. */
+  about<Result>(subject: Metadata, rule: () => Result): Result {
+    this.#trail.push(this.workloadOf(subject));
+    try {
+      return rule();
+    } finally {
+      this.#trail.pop();
+    }
+  }
+
+  /** The rule is working on something that the subject waits on, not on the subject. */
+  get isFollowing(): boolean {
+    return this.#trail.length > 1;
+  }
+
+  /** "the pod" for the subject, so that equal pods can share a sentence; its name for any other. */
+  who(pod: Pod): Text {
+    return this.isFollowing ? text`pod ${pod}` : text`the pod`;
+  }
+
+  workloadOf(object: Metadata): ObjectRef {
+    return workloadOf(this.snapshot, object);
+  }
+
+  templateOf(pod: Pod): PodSpec | undefined {
+    return controllerOf(this.snapshot, pod)?.template.spec;
+  }
+
+  isWithin(limit: keyof Patience, since: number | undefined): boolean {
+    return since !== undefined && this.now - since <= this.patience[limit];
+  }
+
+  remember<Value>(key: string, work: () => Value): Value {
+    if (!this.#remembered.has(key)) this.#remembered.set(key, work());
+    return this.#remembered.get(key) as Value;
+  }
+
+  /** The same for pods that the scheduler cannot tell apart. */
+  likeness(pod: Pod): string {
+    const { spec } = pod;
+    const isOneOfAKind =
+      pod.nominatedNodeName || spec.resourceClaims.length > 0 || spec.volumes.some(({ type }) => type === "ephemeral");
+    return isOneOfAKind ? refKey(pod) : `${pod.namespace} ${this.#idOf(spec)} ${this.#labelsThatCount(pod)}`;
+  }
+
+  placementOf(pod: Pod): Placement {
+    const key = this.likeness(pod);
+    const known = this.#placements.get(key);
+    if (known) return known;
+    if (this.#placements.size >= PLACEMENTS_KEPT) this.#placements.clear();
+    const placement = place(this.snapshot, pod);
+    this.#placements.set(key, placement);
+    return placement;
+  }
+
+  /** Whether an object is known not to exist. A saved file may be filtered, so there something must agree. */
+  isMissing(ref: ObjectRef & { readonly kind: Kind }, isConfirmed: boolean): boolean {
+    if (this.snapshot.find(ref)) return false;
+    this.assumedMissing.push(refOf(ref));
+    return isConfirmed || (this.snapshot.origin === "live" && this.snapshot.knows(ref.kind));
+  }
+
+  /** Labels matter only to selectors, and a Job's or StatefulSet's pods each have labels of their own. */
+  #labelsThatCount({ spec, labels }: Pod): string {
+    const ownTerms = [...spec.podAffinity, ...spec.podAntiAffinity, ...spec.spread];
+    const repelledKeys = this.remember("repelled keys", () => {
+      const specs = new Set(Array.from(this.snapshot.pods.repelling, (each) => each.spec));
+      for (const each of this.snapshot.pods.waiting) if (each.nominatedNodeName) specs.add(each.spec);
+      return new Set(
+        [...specs].flatMap((each) =>
+          each.podAntiAffinity.flatMap(({ selector = [] }) => selector.map(({ key }) => key)),
+        ),
+      );
+    });
+    return ownTerms.length > 0
+      ? String(this.#idOf(labels))
+      : [...labels].filter(([key]) => repelledKeys.has(key)).join();
+  }
+
+  #idOf(shared: object): number {
+    if (!this.#ids.has(shared)) this.#ids.set(shared, this.#ids.size);
+    return this.#ids.get(shared) ?? 0;
+  }
+}
+
+export function deadlock(cycle: readonly ObjectRef[]): Outcome {
+  const members = cycle.toSorted(compareRefs);
+  const message =
+    members.length === 1
+      ? text`Deadlock: ${names(members)} is held back by the very thing that it must run to put right.`
+      : text`Deadlock: ${names(members)} wait on each other, so none of them can start.`;
+  return stuck(
+    cause("dependency-deadlock", {
+      message,
+      objects: members,
+      identity: members.map(refKey).join(),
+      advice: [
+        {
+          message: text`Waiting will not help. Break the cycle: let ${names(members, 1)} start without what it waits for, with a toleration or an exemption.`,
+        },
+      ],
+    }),
+  );
+}

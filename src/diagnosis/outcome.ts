@@ -1,0 +1,58 @@
+import type { Cause, State } from "./cause.js";
+import type { Obstacle } from "./obstacles.js";
+import { capitalised, type Text, text, unfinished } from "./text.js";
+
+/** What a rule concludes about a pod or a workload. */
+export interface Outcome {
+  readonly state: State;
+  readonly chain: readonly Cause[];
+  readonly findings?: readonly Cause[];
+  /** Takes the place of the root cause's message. */
+  readonly summary?: Text;
+  /** Ties a distant root cause to the subject: "…, so `edge-1` has no network". */
+  readonly consequence?: Text;
+  /** The one thing between the subject and a node, where a change to nodes might lift it. */
+  readonly lever?: Obstacle;
+}
+
+export function fine(summary: Text): Outcome {
+  return { state: "ok", chain: [], summary };
+}
+
+export function progressing(summary: Text, chain: readonly Cause[] = []): Outcome {
+  return { state: "progressing", chain, summary };
+}
+
+export function stuck(...chain: [Cause, ...Cause[]]): Outcome {
+  return { state: "stuck", chain };
+}
+
+/** Puts symptoms before an outcome's chain. */
+export function after(symptoms: readonly Cause[], outcome: Outcome): Outcome {
+  return { ...outcome, chain: [...symptoms, ...outcome.chain] };
+}
+
+/** The subject waits on something else, whose own outcome carries the chain on. */
+export function waitingOn(link: Cause, dependency: Outcome, consequence: Text): Outcome {
+  if (dependency.state === "progressing")
+    return progressing(text`${link.message} ${summaryOf(dependency)}`, [link, ...dependency.chain]);
+  if (dependency.chain.length === 0) return stuck(link);
+  const isCycle = dependency.chain.at(-1)?.code === "dependency-deadlock";
+  return { state: "stuck", chain: [link, ...dependency.chain], consequence: isCycle ? undefined : consequence };
+}
+
+export function summaryOf({ summary, chain, consequence }: Outcome): Text {
+  const root = chain.at(-1)?.message ?? [];
+  return capitalised(summary ?? (consequence ? text`${unfinished(root)}, so ${consequence}.` : root));
+}
+
+const GRAVITY: Record<State, number> = { ok: 0, progressing: 1, failing: 2, stuck: 3 };
+
+/** The first of the gravest. */
+export function gravest<Item>(items: Iterable<Item>, stateOf: (item: Item) => State): Item | undefined {
+  let worst: Item | undefined;
+  for (const item of items) {
+    if (worst === undefined || GRAVITY[stateOf(item)] > GRAVITY[stateOf(worst)]) worst = item;
+  }
+  return worst;
+}

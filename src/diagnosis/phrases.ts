@@ -1,0 +1,43 @@
+import type { ClusterEvent } from "../snapshot/kinds/event.js";
+import type { ObjectRef } from "../snapshot/object-ref.js";
+import { formatAmount, isMeasuredInBytes } from "../snapshot/quantity.js";
+import { formatTaint, type Taint } from "../snapshot/taint.js";
+import { code, names, quote, series, type Text, text } from "./text.js";
+import { agreeing, formatDuration } from "./words.js";
+
+/** "node `a` has", "nodes `a` and `b` have". */
+export function nodesThat(nodes: readonly ObjectRef[], one = "", many = ""): Text {
+  const verb = agreeing(nodes.length, one, many);
+  return text`${agreeing(nodes.length, "node", "nodes")} ${names(nodes)}${verb && ` ${verb}`}`;
+}
+
+/** "Deployment `shop/web`". */
+export function titled(object: ObjectRef): Text {
+  return text`${object.kind === "Pod" ? "pod" : object.kind} ${object}`;
+}
+
+export function taintCode(taint: Taint): Text {
+  return [code(formatTaint(taint))];
+}
+
+export function codes(values: Iterable<string>, atMost = 5): Text {
+  const all = [...new Set(values)];
+  return series([...all.slice(0, atMost).map(code), ...(all.length > atMost ? [`${all.length - atMost} more`] : [])]);
+}
+
+/** "2 CPU", "6 Gi of memory", "1 nvidia.com/gpu". */
+export function amountOf(resource: string, amount: bigint): string {
+  const figure = formatAmount(resource, amount);
+  if (resource === "cpu") return `${figure} CPU`;
+  return isMeasuredInBytes(resource) ? `${figure} of ${resource}` : `${figure} ${resource}`;
+}
+
+export function ago(now: number, then: number): string {
+  return `${formatDuration(now - then)} ago`;
+}
+
+/** An event's words, with who said them, how often and when. */
+export function heard(now: number, event: ClusterEvent): Text {
+  const times = event.count > 1 ? `${event.count} times, last ` : "";
+  return text`${quote(event.message)} (${event.reporter && `${event.reporter}, `}${times}${ago(now, event.lastSeen)})`;
+}

@@ -1,0 +1,37 @@
+import type { Placement } from "../scheduler/blockers.js";
+import { parseSchedulerMessage } from "../scheduler/scheduler-message.js";
+import { conditionOf } from "../snapshot/kinds/fields.js";
+import type { Pod } from "../snapshot/kinds/pod.js";
+import type { Inquiry } from "./inquiry.js";
+
+/** The real scheduler's latest word on a pod, held against our own filters. */
+export interface SchedulerView {
+  /** Without its part on preemption. */
+  readonly message: string;
+  /** Reasons that no default filter gives: an extender's, or a profile's own plugin's. */
+  readonly foreignReasons: readonly string[];
+  readonly blamesDevices: boolean;
+  /** It blames a filter that we find on no node. */
+  readonly differs: boolean;
+}
+
+/** The condition is read first, since an event series keeps its first message when the cause changes. */
+export function schedulerView({ snapshot }: Inquiry, pod: Pod, { verdicts }: Placement): SchedulerView | undefined {
+  const condition = conditionOf(pod, "PodScheduled");
+  if (condition?.reason === "SchedulingGated") return undefined;
+  const said =
+    condition?.message ||
+    snapshot
+      .eventsAbout(pod)
+      .find(({ reason, reporter }) => reason === "FailedScheduling" && !/karpenter/i.test(reporter))?.message;
+  if (!said) return undefined;
+  const reasons = parseSchedulerMessage(said)?.reasons ?? [];
+  const isOurs = (filter: string): boolean =>
+    verdicts.some(({ blockers }) => blockers.some((blocker) => blocker.filter === filter));
+  return {
+    message: said.replace(/ (?:no new claims to deallocate, )?preemption: .*/s, ""),
+    foreignReasons: reasons.filter(({ filter }) => !filter).map((reason) => reason.text),
+    blamesDevices: reasons.some(({ filter }) => filter === "DynamicResources"),
+    differs: reasons.some(({ filter }) => !filter || !isOurs(filter)),
+  };
+}

@@ -1,0 +1,27 @@
+import { stringify } from "yaml";
+import type { ObjectRef } from "../snapshot/object-ref.js";
+import type { Taint } from "../snapshot/taint.js";
+
+/** A saved file can hold any name at all, so every word of a command is quoted unless it is plain. */
+export function shell(...words: readonly string[]): string {
+  const quoted = (word: string): string =>
+    /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/\p{Cc}/gu, " ").replaceAll("'", "'\\''")}'`;
+  return words.map(quoted).join(" ");
+}
+
+/** Such as `kubectl -n shop describe pod web-abc12`. */
+export function kubectl(verb: string, { kind, namespace, name }: ObjectRef, ...flags: readonly string[]): string {
+  const target = verb === "logs" ? [name] : [kind.toLowerCase(), name];
+  return shell("kubectl", ...(namespace ? ["-n", namespace] : []), ...verb.split(" "), ...target, ...flags);
+}
+
+/** Kubernetes reads YAML 1.1, where a bare `yes` or `on` is no string. */
+export function yaml(fragment: unknown): string {
+  return stringify(fragment, { version: "1.1", lineWidth: 0 }).trimEnd();
+}
+
+export function tolerationYaml({ key, value, effect }: Taint): string {
+  return yaml({
+    tolerations: [value ? { key, operator: "Equal", value, effect } : { key, operator: "Exists", effect }],
+  });
+}

@@ -1,0 +1,67 @@
+import type { Node, Writer } from "../snapshot/kinds/node.js";
+import type { Pod } from "../snapshot/kinds/pod.js";
+import { compareRefs } from "../snapshot/object-ref.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { formatTaint, type Taint, tolerates } from "../snapshot/taint.js";
+import type { Inquiry } from "./inquiry.js";
+import { kindOfTaint, type TaintKind } from "./known-taints.js";
+import { ago } from "./phrases.js";
+import { code, type Text, text } from "./text.js";
+
+/** A sign that a custom taint fences something, and is no leftover. */
+export type Fence = "relied-on" | "pool" | "no-execute" | "words";
+
+const FENCE_WORDS =
+  /dedicat|reserv|exclusiv|quarantin|isolat|compromis|forensic|secur|incident|fault|broken|defect|corrupt|unhealthy|decommission|retir|tenant|gpu|do.?not|(?:^|[^a-z])(?:only|bad|pci|team|purpose|workload|role|pool|sku|spot|windows|hold)(?:[^a-z]|$)/i;
+
+/** Pods on the node that name the taint's key. One that tolerates everything did not choose it. */
+export function podsRelyingOn(snapshot: Snapshot, node: Node, taint: Taint): Pod[] {
+  return [...snapshot.pods.onNode(node.name)]
+    .filter(({ owner }) => owner?.kind !== "DaemonSet" && owner?.kind !== "Node")
+    .filter(({ spec }) =>
+      spec.tolerations.some(
+        (each) => each.key === taint.key && tolerates(each, { ...taint, effect: each.effect || taint.effect }),
+      ),
+    )
+    .sort(compareRefs);
+}
+
+function poolOf(snapshot: Snapshot, node: Node): ReturnType<typeof snapshot.get<"NodePool">> {
+  return snapshot.get("NodePool", node.labels.get("karpenter.sh/nodepool") ?? "");
+}
+
+function isDeclaredByPool(snapshot: Snapshot, node: Node, taint: Taint): boolean {
+  return (
+    poolOf(snapshot, node)?.taints.some(({ key }) => key === taint.key) ||
+    node.annotations.get("node.gke.io/last-applied-node-taints")?.split(",").includes(formatTaint(taint)) ||
+    // Pools commonly set a label and a taint of the same name, and kubelets register with their pool's taints.
+    node.labels.get(taint.key) === (taint.value ?? "") ||
+    node.taintsWriter?.manager === "kubelet"
+  );
+}
+
+export function fencesOf(snapshot: Snapshot, node: Node, taint: Taint): Fence[] {
+  const signs: Record<Fence, boolean> = {
+    "relied-on": podsRelyingOn(snapshot, node, taint).length > 0,
+    pool: isDeclaredByPool(snapshot, node, taint),
+    "no-execute": taint.effect === "NoExecute",
+    words: FENCE_WORDS.test(`${taint.key}=${taint.value ?? ""}`),
+  };
+  return (Object.keys(signs) as Fence[]).filter((fence) => signs[fence]);
+}
+
+/** The catalogue's word, except that a node's pool may declare any taint as one that it only starts with. */
+export function kindOnNode(snapshot: Snapshot, node: Node, taint: Taint): TaintKind {
+  const kind = kindOfTaint(taint);
+  const isStartup =
+    kind.family === "custom" && poolOf(snapshot, node)?.startupTaints.some(({ key }) => key === taint.key);
+  return isStartup ? { family: "startup" } : kind;
+}
+
+/** The list of taints has one owner, so this tells who last changed any of them. */
+export function lastWritten({ now }: Inquiry, what: Text, writer: Writer | undefined): Text | undefined {
+  return (
+    writer &&
+    text`${what} last written by ${code(writer.manager)}${writer.at !== undefined && `, ${ago(now, writer.at)}`}.`
+  );
+}

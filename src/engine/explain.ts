@@ -1,0 +1,137 @@
+import { untaintedControlPlane } from "../diagnosis/causes/control-plane.js";
+import { workloadOutcome } from "../diagnosis/causes/workloads.js";
+import { doubtsAbout, unreadNote } from "../diagnosis/doubts.js";
+import type { Inquiry } from "../diagnosis/inquiry.js";
+import { isControlPlane } from "../diagnosis/node-roles.js";
+import type { Outcome } from "../diagnosis/outcome.js";
+import { ago } from "../diagnosis/phrases.js";
+import { placementGroups } from "../diagnosis/placement-groups.js";
+import { displayName, type Text, text } from "../diagnosis/text.js";
+import { editFor, editKey } from "../remedies/lift.js";
+import { adviceOf, bestFirst, type Limits, planControlPlaneTaint, planLift } from "../remedies/plan.js";
+import { NO_LIMITS, type Remedy } from "../remedies/remedy.js";
+import type { Node } from "../snapshot/kinds/node.js";
+import { awaitsNode, hasEnded, type Pod } from "../snapshot/kinds/pod.js";
+import type { Workload } from "../snapshot/kinds/workload.js";
+import { type ObjectRef, refKey, uniqueRefs } from "../snapshot/object-ref.js";
+import { podsOf } from "../snapshot/ownership.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import type { Diagnosis, EngineOptions } from "./diagnosis.js";
+import { podWaitsSince, workloadWaitsSince } from "./since.js";
+import { inquire, nodeOutcome, verdictOf } from "./verdicts.js";
+
+export type Subject = Pod | Workload | Node;
+
+export function limitsOf({ policy = NO_LIMITS, staleSince }: EngineOptions): Limits {
+  return { policy, isStale: staleSince !== undefined };
+}
+
+function subjectAt(snapshot: Snapshot, ref: ObjectRef): Subject | undefined {
+  const found = snapshot.find(ref);
+  return found && (found.kind === "Pod" || found.kind === "Node" || "template" in found) ? found : undefined;
+}
+
+/** The outcome, and the pod that stands for the subject where one does. */
+function examine(inquiry: Inquiry, subject: Subject): { readonly outcome: Outcome; readonly pod?: Pod } {
+  if (subject.kind === "Node") return { outcome: nodeOutcome(inquiry, subject) };
+  if (subject.kind === "Pod") return { outcome: inquiry.ask(subject), pod: subject };
+  return inquiry.about(subject, () => workloadOutcome(inquiry, subject));
+}
+
+/** Untainted control-plane nodes that the subject is, or runs on. */
+function untaintedNodesOf(inquiry: Inquiry, subject: Subject): Node[] {
+  const { snapshot } = inquiry;
+  const nodeNames =
+    subject.kind === "Node"
+      ? [subject.name]
+      : podsOf(snapshot, subject)
+          .filter((pod) => !hasEnded(pod))
+          .map(({ nodeName }) => nodeName);
+  return [...new Set(nodeNames)]
+    .flatMap((name) => snapshot.get("Node", name) ?? [])
+    .filter((node) => isControlPlane(node) && untaintedControlPlane(inquiry, node));
+}
+
+function caveatsOf(inquiry: Inquiry, outcome: Outcome, pod: Pod | undefined, { staleSince }: EngineOptions): Text[] {
+  const caveats =
+    staleSince === undefined
+      ? []
+      : [text`This is the cluster as it was ${ago(inquiry.now, staleSince)}; it has not been seen since.`];
+  // The scheduler's last word is bound to differ on a pod that has just come to fit.
+  if (pod && awaitsNode(pod) && outcome.state === "stuck") caveats.push(...doubtsAbout(inquiry, pod));
+  if (outcome.state !== "ok" && !inquiry.snapshot.knows("Event")) caveats.push(unreadNote(inquiry, "Event"));
+  return caveats;
+}
+
+/** One diagnosis. Its changes to nodes also serve the workloads of `companions`, which share its root cause. */
+export function diagnose(
+  inquiry: Inquiry,
+  subject: Subject,
+  companions: readonly Subject[],
+  options: EngineOptions,
+): Diagnosis {
+  const { snapshot } = inquiry;
+  const { outcome, pod } = examine(inquiry, subject);
+  const limits = limitsOf(options);
+  const everyone = [subject, ...companions];
+  const workloads = uniqueRefs(everyone.map((each) => inquiry.workloadOf(each)));
+  const edit = editFor(outcome) ?? companions.map((each) => editFor(examine(inquiry, each).outcome)).find(Boolean);
+  const lift =
+    edit &&
+    inquiry.remember(`lift ${editKey(edit)} ${workloads.map(refKey)}`, () =>
+      planLift(inquiry, edit, workloads, limits),
+    );
+  const untainted = [
+    ...new Set((subject.kind === "Node" ? everyone : [subject]).flatMap((each) => untaintedNodesOf(inquiry, each))),
+  ];
+  const findings = [
+    ...(subject.kind === "Node" ? [] : (outcome.findings ?? [])),
+    ...untainted.flatMap((node) => untaintedControlPlane(inquiry, node) ?? []),
+  ];
+  const tainting = untainted.flatMap(
+    (node): Remedy | [] =>
+      inquiry.remember(`taint ${node.name}`, () => planControlPlaneTaint(inquiry, node, limits)) ?? [],
+  );
+  const since = pod
+    ? podWaitsSince(pod)
+    : subject.kind === "Pod" || subject.kind === "Node"
+      ? undefined
+      : workloadWaitsSince(snapshot, subject);
+  const verdict = verdictOf(inquiry, subject, { ...outcome, findings }, since);
+  return {
+    ...verdict,
+    now: inquiry.now,
+    placement:
+      pod && awaitsNode(pod)
+        ? inquiry.remember(`groups ${inquiry.likeness(pod)}`, () => placementGroups(inquiry, pod))
+        : [],
+    remedies: [
+      ...bestFirst(lift ? [lift] : [], adviceOf(verdict.chain.toReversed())),
+      ...adviceOf(findings),
+      ...tainting,
+    ],
+    caveats: caveatsOf(inquiry, outcome, pod, options),
+    assumedMissing: uniqueRefs([
+      ...inquiry.assumedMissing,
+      ...(pod?.owner && !snapshot.find({ ...pod.owner, namespace: pod.namespace }) && pod.owner.kind !== "Node"
+        ? [{ ...pod.owner, namespace: pod.namespace }]
+        : []),
+    ]),
+  };
+}
+
+/** The first subject's diagnosis, with remedies that serve them all: for an incident, or a group of a scan. */
+export function explainTogether(
+  snapshot: Snapshot,
+  refs: readonly [ObjectRef, ...ObjectRef[]],
+  options: EngineOptions,
+): Diagnosis {
+  const [subject, ...companions] = refs.flatMap((ref) => subjectAt(snapshot, ref) ?? []);
+  if (!subject) throw new Error(`${refs[0].kind} ${displayName(refs[0])} is not in the snapshot`);
+  return diagnose(inquire(snapshot, options), subject, companions, options);
+}
+
+/** Explains a pod, workload or node that is in the snapshot. */
+export function explain(snapshot: Snapshot, subject: ObjectRef, options: EngineOptions): Diagnosis {
+  return explainTogether(snapshot, [subject], options);
+}

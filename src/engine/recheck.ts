@@ -1,0 +1,138 @@
+import { untaintedControlPlane } from "../diagnosis/causes/control-plane.js";
+import type { Inquiry } from "../diagnosis/inquiry.js";
+import { summaryOf } from "../diagnosis/outcome.js";
+import { code, type Text, text } from "../diagnosis/text.js";
+import { growthOf } from "../remedies/blast-radius.js";
+import { type Edit, isNeeded } from "../remedies/changes.js";
+import { proveControlPlaneTaint } from "../remedies/control-plane-taint.js";
+import { editFor, firstDoubt, podsHeldBy, proveLift } from "../remedies/lift.js";
+import { type Limits, planControlPlaneTaint, planLift } from "../remedies/plan.js";
+import type { NodeChange, NodeRemedy } from "../remedies/remedy.js";
+import { assess } from "../remedies/risk.js";
+import type { Node } from "../snapshot/kinds/node.js";
+import type { Pod } from "../snapshot/kinds/pod.js";
+import { compareRefs, type ObjectRef, refOf } from "../snapshot/object-ref.js";
+import { podsOf } from "../snapshot/ownership.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { CORDON_TAINT, isTolerated, tolerates } from "../snapshot/taint.js";
+import type { EngineOptions } from "./diagnosis.js";
+import { limitsOf } from "./explain.js";
+import { inquire } from "./verdicts.js";
+
+export type Recheck =
+  | { readonly holds: true; readonly remedy: NodeRemedy }
+  | { readonly holds: false; readonly reason: Text; readonly replacement?: NodeRemedy };
+
+function editOf(change: NodeChange): Edit {
+  return change.action === "uncordon" ? { action: change.action } : { action: change.action, taint: change.taint };
+}
+
+function waitingPods({ snapshot }: Inquiry, { workloads }: NodeRemedy): Pod[] {
+  return workloads.flatMap((workload) => podsOf(snapshot, workload)).filter((pod) => snapshot.pods.waiting.has(pod));
+}
+
+function nodeChanged(snapshot: Snapshot, seen: NodeRemedy): Text | undefined {
+  for (const [index, name] of seen.nodes.entries()) {
+    const node = snapshot.get("Node", name);
+    if (!node) return text`Node ${code(name)} no longer exists.`;
+    if (node.uid !== seen.nodeUids[index])
+      return text`Node ${node} has been made again since, and is not the same node.`;
+    const done = {
+      uncordon: "is no longer cordoned",
+      "remove-taint": "no longer has that taint",
+      "add-taint": "has that taint already",
+    }[seen.action];
+    if (!isNeeded(node, editOf(seen))) return text`Node ${node} ${done}.`;
+  }
+  return undefined;
+}
+
+/** The same change as it would be proposed now, or why it would not be. */
+function proveAgain(inquiry: Inquiry, seen: NodeRemedy, nodes: readonly Node[]): NodeRemedy | Text {
+  const edit = editOf(seen);
+  if (edit.action === "add-taint") {
+    const [node] = nodes;
+    return (
+      (node && untaintedControlPlane(inquiry, node) && proveControlPlaneTaint(inquiry, node)) ??
+      text`The finding no longer holds, or no healthy worker could take the pods.`
+    );
+  }
+  const [waiting] = waitingPods(inquiry, seen);
+  if (!waiting) return text`No pod that this plan was for is still waiting.`;
+  const unfit = nodes.find((node) => !assess(inquiry, node, edit));
+  if (unfit) return text`Node ${unfit} is no longer a safe place: it is unhealthy, or work on it has begun.`;
+  const pods = podsHeldBy(inquiry, edit, seen.workloads);
+  if (pods.length === 0) {
+    const outcome = inquiry.ask(waiting);
+    const isOwnStory =
+      outcome.chain.every(({ namespace }) => namespace === undefined) &&
+      !outcome.consequence &&
+      outcome.state === "stuck";
+    return text`This change is no longer what ${waiting} needs.${isOwnStory && text` ${summaryOf(outcome)}`}`;
+  }
+  if (firstDoubt(inquiry, pods))
+    return text`The what-if can no longer be trusted: something could not be read, or the scheduler now says otherwise.`;
+  const remedy = proveLift(inquiry, edit, pods, nodes, nodes.length);
+  if (!remedy) return text`No waiting pod would fit there now.`;
+  return remedy.nodes.length < nodes.length ? text`Fewer nodes would do now.` : remedy;
+}
+
+function judge(inquiry: Inquiry, seen: NodeRemedy, { policy, isStale }: Limits): NodeRemedy | Text {
+  if (isStale) return text`The cluster cannot be read afresh.`;
+  const nodes = seen.nodes.flatMap((name) => inquiry.snapshot.get("Node", name) ?? []);
+  const remedy = nodeChanged(inquiry.snapshot, seen) ?? proveAgain(inquiry, seen, nodes);
+  if (!("action" in remedy)) return remedy;
+  const objection =
+    nodes.map((node) => policy.objection(seen, node)).find(Boolean) ??
+    (nodes.length > policy.maxNodes ? "it changes too many nodes" : undefined);
+  if (objection) return text`It is not allowed now: ${objection}.`;
+  return (
+    growthOf(seen.blastRadius, remedy.blastRadius) ??
+    (remedy.risk === "high" && seen.risk === "low" ? text`The risk has risen to high.` : remedy)
+  );
+}
+
+function replacementFor(inquiry: Inquiry, seen: NodeRemedy, limits: Limits): NodeRemedy | undefined {
+  const node = seen.action === "add-taint" ? inquiry.snapshot.get("Node", seen.nodes[0] ?? "") : undefined;
+  const edit = waitingPods(inquiry, seen)
+    .map((pod) => editFor(inquiry.ask(pod)))
+    .find(Boolean);
+  const remedy =
+    node && untaintedControlPlane(inquiry, node)
+      ? planControlPlaneTaint(inquiry, node, limits)
+      : edit && planLift(inquiry, edit, seen.workloads, limits);
+  return remedy?.action === "manual" ? undefined : remedy;
+}
+
+/** At the click: does the plan still work, and is it no more than the approver saw? */
+export function recheck(snapshot: Snapshot, seen: NodeRemedy, options: EngineOptions): Recheck {
+  const [inquiry, limits] = [inquire(snapshot, options), limitsOf(options)];
+  const result = judge(inquiry, seen, limits);
+  return "action" in result
+    ? { holds: true, remedy: result }
+    : { holds: false, reason: result, replacement: replacementFor(inquiry, seen, limits) };
+}
+
+/** What becomes of the pods on a change's nodes if it is undone. */
+export function undoConsequences(
+  snapshot: Snapshot,
+  change: NodeChange,
+  appliedAt: number,
+): { staying: ObjectRef[]; evicted: ObjectRef[] } {
+  if (change.action === "add-taint") return { staying: [], evicted: [] };
+  const taint = change.taint ?? CORDON_TAINT;
+  const pods = change.nodes
+    .flatMap((name) => [...snapshot.pods.onNode(name)])
+    .filter(({ owner }) => owner?.kind !== "Node")
+    .sort(compareRefs);
+  const isEvicted = ({ spec }: Pod): boolean =>
+    taint.effect === "NoExecute" &&
+    !spec.tolerations.some((each) => tolerates(each, taint) && each.seconds === undefined);
+  // The API keeps whole seconds.
+  const isNewcomer = ({ scheduledAt = 0, spec }: Pod): boolean =>
+    scheduledAt >= appliedAt - 2000 && !isTolerated(taint, spec.tolerations);
+  return {
+    staying: pods.filter((pod) => isNewcomer(pod) && !isEvicted(pod)).map(refOf),
+    evicted: pods.filter(isEvicted).map(refOf),
+  };
+}

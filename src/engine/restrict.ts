@@ -1,0 +1,114 @@
+import type { Advice, Cause } from "../diagnosis/cause.js";
+import { CAUSE_TITLES } from "../diagnosis/codes.js";
+import { names, type Segment, type Text, text } from "../diagnosis/text.js";
+import { counted } from "../diagnosis/words.js";
+import type { Remedy } from "../remedies/remedy.js";
+import type { ObjectRef } from "../snapshot/object-ref.js";
+import type { Diagnosis, Verdict } from "./diagnosis.js";
+
+export type CanSee = (namespace: string) => boolean;
+
+function isVisible({ kind, namespace, name }: ObjectRef, canSee: CanSee): boolean {
+  return kind === "Namespace" ? canSee(name) : !namespace || canSee(namespace);
+}
+
+function restrictSegment(segment: Segment, canSee: CanSee): Text {
+  if (typeof segment === "string" || !("refs" in segment)) return [segment];
+  const shown = segment.refs.filter((ref) => isVisible(ref, canSee));
+  const hidden = segment.refs.length - shown.length;
+  if (hidden === 0) return [segment];
+  if (shown.length > 0) return [{ refs: shown, more: segment.more + hidden }];
+  const noun = segment.refs.every(({ kind }) => kind === "Pod") ? "pod" : "object";
+  return segment.more > 0
+    ? [counted(hidden + segment.more, noun)]
+    : [`(${counted(hidden, noun)} in ${hidden === 1 ? "another namespace" : "other namespaces"})`];
+}
+
+/** Objects outside the limit are counted, not named. */
+export function restrictText(sentence: Text, canSee: CanSee): Text {
+  return sentence.flatMap((segment) => restrictSegment(segment, canSee));
+}
+
+const ASK_THE_OWNERS: Advice = {
+  message: text`The cause lies in a namespace that is not shown here. Ask whoever runs the cluster.`,
+};
+
+function isHidden({ namespace }: { readonly namespace?: string }, canSee: CanSee): boolean {
+  return namespace !== undefined && !canSee(namespace);
+}
+
+/** A cause that describes another namespace keeps only its code: its images, keys and quotations are names too. */
+export function restrictCause(link: Cause, canSee: CanSee): Cause {
+  const objects = link.objects.filter((ref) => isVisible(ref, canSee));
+  if (isHidden(link, canSee)) {
+    const nodes = objects.filter(({ kind }) => kind === "Node");
+    const message = text`${CAUSE_TITLES[link.code]}, in a namespace that is not shown here${nodes.length > 0 && text` (on ${names(nodes)})`}.`;
+    return { code: link.code, message, objects, identity: "", advice: [ASK_THE_OWNERS] };
+  }
+  return {
+    ...link,
+    objects,
+    message: restrictText(link.message, canSee),
+    evidence: link.evidence && restrictText(link.evidence, canSee),
+    advice: link.advice.map((each) =>
+      isHidden(each, canSee) ? ASK_THE_OWNERS : { ...each, message: restrictText(each.message, canSee) },
+    ),
+  };
+}
+
+export function restrictRemedy<Kind extends Remedy>(remedy: Kind, canSee: CanSee): Kind;
+export function restrictRemedy(remedy: Remedy, canSee: CanSee): Remedy {
+  const message = restrictText(remedy.message, canSee);
+  if (remedy.action === "manual")
+    return isHidden(remedy, canSee) ? { ...ASK_THE_OWNERS, action: "manual", risk: "low" } : { ...remedy, message };
+  const visible = (refs: readonly ObjectRef[]): ObjectRef[] => refs.filter((ref) => isVisible(ref, canSee));
+  const { otherPods, otherWorkloads, daemonSets, reliantPods } = remedy.blastRadius;
+  return {
+    ...remedy,
+    message,
+    workloads: visible(remedy.workloads),
+    placedPods: visible(remedy.placedPods),
+    blastRadius: {
+      otherPods: visible(otherPods),
+      otherWorkloads: visible(otherWorkloads),
+      daemonSets: visible(daemonSets),
+      reliantPods: visible(reliantPods),
+    },
+  };
+}
+
+export function restrictVerdict<Kind extends Verdict>(verdict: Kind, canSee: CanSee): Kind {
+  const chain = verdict.chain.map((link) => restrictCause(link, canSee));
+  // A wait that is only progress can quote a hidden pod in its summary without a link for it, so it is cut to its first link.
+  const isBorrowed =
+    verdict.state === "progressing" &&
+    verdict.chain.some(({ message }) =>
+      restrictText(message, canSee).some((segment, index) => segment !== message[index]),
+    );
+  const root = verdict.chain.at(-1);
+  const summary =
+    (isBorrowed ? chain[0]?.message : undefined) ??
+    (root && isHidden(root, canSee) ? chain.at(-1)?.message : undefined);
+  return {
+    ...verdict,
+    summary: summary ?? restrictText(verdict.summary, canSee),
+    chain,
+    findings: verdict.findings.map((each) => restrictCause(each, canSee)),
+  };
+}
+
+export function restrict(diagnosis: Diagnosis, canSee: CanSee): Diagnosis {
+  const remedies = diagnosis.remedies.map((remedy) => restrictRemedy(remedy, canSee));
+  return {
+    ...restrictVerdict(diagnosis, canSee),
+    placement: diagnosis.placement.map(({ nodes, blockers }) => ({
+      nodes,
+      blockers: blockers.map(({ filter, message }) => ({ filter, message: restrictText(message, canSee) })),
+    })),
+    remedies: remedies.filter(
+      (remedy, index) => remedies.findIndex(({ message }) => message === remedy.message) === index,
+    ),
+    caveats: diagnosis.caveats.map((caveat) => restrictText(caveat, canSee)),
+    assumedMissing: diagnosis.assumedMissing.filter((ref) => isVisible(ref, canSee)),
+  };
+}

@@ -1,0 +1,46 @@
+import type { Cause } from "../diagnosis/cause.js";
+import { untaintedControlPlane } from "../diagnosis/causes/control-plane.js";
+import { podOutcome } from "../diagnosis/causes/pods.js";
+import { workloadOutcome } from "../diagnosis/causes/workloads.js";
+import { Inquiry } from "../diagnosis/inquiry.js";
+import { fine, type Outcome, summaryOf } from "../diagnosis/outcome.js";
+import { text } from "../diagnosis/text.js";
+import type { Metadata } from "../snapshot/kinds/metadata.js";
+import type { Node } from "../snapshot/kinds/node.js";
+import { refOf } from "../snapshot/object-ref.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import type { EngineOptions, Verdict } from "./diagnosis.js";
+
+export function inquire(snapshot: Snapshot, { now, patience }: EngineOptions): Inquiry {
+  return new Inquiry(
+    snapshot,
+    now,
+    (inquiry, subject) =>
+      subject.kind === "Pod" ? podOutcome(inquiry, subject) : workloadOutcome(inquiry, subject).outcome,
+    patience,
+  );
+}
+
+export function nodeOutcome(inquiry: Inquiry, node: Node): Outcome {
+  const finding = untaintedControlPlane(inquiry, node);
+  return finding ? { ...fine(finding.message), findings: [finding] } : fine(text`Nothing is noted about node ${node}.`);
+}
+
+/** A cycle passes the same link twice before it is seen. */
+function withoutRepeats(chain: readonly Cause[]): readonly Cause[] {
+  if (chain.at(-1)?.code !== "dependency-deadlock") return chain;
+  const keys = chain.map(({ message }) => JSON.stringify(message));
+  return chain.filter((_, index) => keys.indexOf(keys[index] ?? "") === index);
+}
+
+export function verdictOf(inquiry: Inquiry, subject: Metadata, outcome: Outcome, since = subject.createdAt): Verdict {
+  return {
+    subject: refOf(subject),
+    workload: inquiry.workloadOf(subject),
+    state: outcome.state,
+    since: outcome.state === "ok" ? undefined : since,
+    summary: summaryOf(outcome),
+    chain: withoutRepeats(outcome.chain),
+    findings: outcome.findings ?? [],
+  };
+}

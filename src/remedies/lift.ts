@@ -1,0 +1,130 @@
+import { doubtsAbout } from "../diagnosis/doubts.js";
+import type { Inquiry } from "../diagnosis/inquiry.js";
+import { isControlPlane } from "../diagnosis/node-roles.js";
+import { distanceOf, obstaclesOn } from "../diagnosis/obstacles.js";
+import type { Outcome } from "../diagnosis/outcome.js";
+import { amountOf } from "../diagnosis/phrases.js";
+import { lastWritten } from "../diagnosis/taint-purpose.js";
+import { join, type Text, text } from "../diagnosis/text.js";
+import { counted } from "../diagnosis/words.js";
+import type { Node } from "../snapshot/kinds/node.js";
+import type { Pod } from "../snapshot/kinds/pod.js";
+import { type ObjectRef, refKey, uniqueRefs } from "../snapshot/object-ref.js";
+import { podsOf } from "../snapshot/ownership.js";
+import { formatTaint } from "../snapshot/taint.js";
+import { blastRadiusOf, describeBlastRadius } from "./blast-radius.js";
+import { commandFor, type Edit, titleFor } from "./changes.js";
+import type { NodeRemedy } from "./remedy.js";
+import { assess } from "./risk.js";
+import { freeOn, type Trial, tryEdit, waitingAlike } from "./what-if.js";
+
+/** The edit that would lift the one thing in a stuck pod's way. */
+export function editFor({ state, lever, chain }: Outcome): Edit | undefined {
+  if (state !== "stuck" || !lever || lever.nearMiss || chain.at(-1)?.code === "dependency-deadlock") return undefined;
+  if (lever.blocker.filter === "NodeUnschedulable") return { action: "uncordon" };
+  return lever.blocker.filter === "TaintToleration"
+    ? { action: "remove-taint", taint: lever.blocker.taint }
+    : undefined;
+}
+
+export function editKey({ action, taint }: Edit): string {
+  return `${action} ${taint ? formatTaint(taint) : ""}`;
+}
+
+/** The workloads' waiting pods that this very edit is the answer for. */
+export function podsHeldBy(inquiry: Inquiry, edit: Edit, workloads: readonly ObjectRef[]): Pod[] {
+  const { snapshot } = inquiry;
+  const waiting = workloads
+    .flatMap((workload) => podsOf(snapshot, workload))
+    .filter((pod) => snapshot.pods.waiting.has(pod));
+  return waitingAlike(inquiry, waiting)
+    .flat()
+    .filter((pod) => {
+      const own = editFor(inquiry.ask(pod));
+      return own !== undefined && editKey(own) === editKey(edit);
+    });
+}
+
+/** One pod of each sort is enough to ask. */
+export function firstDoubt(inquiry: Inquiry, pods: readonly Pod[]): Text | undefined {
+  return waitingAlike(inquiry, pods).flatMap(([pod]) => (pod ? doubtsAbout(inquiry, pod) : []))[0];
+}
+
+/** Nodes where the edit may be made and is all that some pod needs: the safest, then the roomiest, first. */
+export function candidatesFor(inquiry: Inquiry, edit: Edit, pods: readonly Pod[]): Node[] {
+  const { snapshot } = inquiry;
+  const found = new Set<Node>();
+  for (const [pod] of waitingAlike(inquiry, pods)) {
+    const lever = pod && inquiry.ask(pod).lever;
+    if (!pod || !lever) continue;
+    for (const verdict of inquiry.placementOf(pod).verdicts) {
+      if (verdict.blockers.length > 2 || found.has(verdict.node)) continue;
+      const obstacles = obstaclesOn(inquiry, pod, verdict);
+      const isAside =
+        isControlPlane(verdict.node) &&
+        distanceOf(inquiry, pod, verdict.node, obstacles) > distanceOf(inquiry, pod, lever.node, [lever]);
+      if (obstacles.length === 1 && obstacles[0]?.key === lever.key && !isAside) found.add(verdict.node);
+    }
+  }
+  const rated = [...found].flatMap((node) => {
+    const risk = assess(inquiry, node, edit)?.risk;
+    const room = Math.min(
+      ...[...(pods[0]?.requests ?? []), ["pods", 1n] as const].map(
+        ([resource, amount]) =>
+          Number(freeOn(snapshot, node, resource) / amount) -
+          (resource === "pods" ? snapshot.pods.onNode(node.name).size : 0),
+      ),
+    );
+    return risk ? [{ node, risk, room }] : [];
+  });
+  const isSafeEnough = rated.some(({ risk }) => risk === "low");
+  return rated
+    .filter(({ risk }) => risk === "low" || !isSafeEnough)
+    .sort((a, b) => b.room - a.room)
+    .map(({ node }) => node);
+}
+
+function describeResult({ placed, spare, nodes }: Trial, waiting: number): Text {
+  const share =
+    placed.length < waiting
+      ? `${placed.length} of the ${waiting} waiting pods then ${placed.length === 1 ? "fits" : "fit"}`
+      : waiting === 1
+        ? "The pod then fits"
+        : `All ${counted(waiting, "waiting pod")} then fit`;
+  const isRoomy = nodes.length === 1 && placed.length === waiting && spare.cpu > 0n && spare.memory > 0n;
+  return text`${share}${isRoomy && `, with ${amountOf("cpu", spare.cpu)} and ${amountOf("memory", spare.memory)} to spare`}.`;
+}
+
+/** Runs the what-if, and describes the smallest change that it proves. */
+export function proveLift(
+  inquiry: Inquiry,
+  edit: Edit,
+  pods: readonly Pod[],
+  candidates: readonly Node[],
+  maxNodes: number,
+): NodeRemedy | undefined {
+  const trial = tryEdit(inquiry, edit, pods, candidates, maxNodes);
+  const [first] = trial.nodes;
+  if (!first) return undefined;
+  const nodes = inquiry.snapshot.nodes.filter((node) => trial.nodes.includes(node));
+  const assessments = nodes.flatMap((node) => assess(inquiry, node, edit) ?? []);
+  const workloads = [...new Map(pods.map((pod) => inquiry.workloadOf(pod)).map((ref) => [refKey(ref), ref])).values()];
+  const blastRadius = blastRadiusOf(inquiry, edit, nodes, workloads);
+  const change = { ...edit, nodes: nodes.map(({ name }) => name) };
+  return {
+    ...change,
+    risk: assessments.some(({ risk }) => risk === "high") ? "high" : "low",
+    title: titleFor(change),
+    message: join([
+      describeResult(trial, pods.length),
+      describeBlastRadius(blastRadius, edit),
+      ...new Set(assessments.flatMap(({ reasons }) => reasons)),
+      edit.taint ? lastWritten(inquiry, text`The taints of ${first} were`, first.taintsWriter) : undefined,
+    ]),
+    command: commandFor(change),
+    nodeUids: nodes.map(({ uid }) => uid),
+    workloads,
+    placedPods: uniqueRefs(trial.placed),
+    blastRadius,
+  };
+}

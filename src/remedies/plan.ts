@@ -1,0 +1,65 @@
+import type { Cause } from "../diagnosis/cause.js";
+import type { Inquiry } from "../diagnosis/inquiry.js";
+import { render, type Text, text } from "../diagnosis/text.js";
+import type { Node } from "../snapshot/kinds/node.js";
+import type { ObjectRef } from "../snapshot/object-ref.js";
+import type { Edit } from "./changes.js";
+import { proveControlPlaneTaint } from "./control-plane-taint.js";
+import { candidatesFor, firstDoubt, podsHeldBy, proveLift } from "./lift.js";
+import type { ManualRemedy, NodeRemedy, Remedy, RemedyPolicy } from "./remedy.js";
+
+function withoutButton({ title, message, command, risk }: NodeRemedy, why: Text): ManualRemedy {
+  return {
+    action: "manual",
+    risk,
+    command,
+    message: text`${title} by hand, if you are sure. It has no button because ${why}. ${message}`,
+  };
+}
+
+export interface Limits {
+  readonly policy: RemedyPolicy;
+  readonly isStale: boolean;
+}
+
+const STALE = text`this view of the cluster is out of date`;
+
+/** The smallest proved change that gives these workloads' waiting pods a node. */
+export function planLift(
+  inquiry: Inquiry,
+  edit: Edit,
+  workloads: readonly ObjectRef[],
+  { policy, isStale }: Limits,
+): Remedy | undefined {
+  const pods = podsHeldBy(inquiry, edit, workloads);
+  // Where our verdict is in doubt the what-if proves nothing, so not even the command is shown.
+  if (pods.length === 0 || firstDoubt(inquiry, pods)) return undefined;
+  const candidates = candidatesFor(inquiry, edit, pods);
+  const allowed = candidates.filter((node) => policy.objection(edit, node) === undefined);
+  const remedy = proveLift(inquiry, edit, pods, allowed, policy.maxNodes);
+  if (remedy) return isStale ? withoutButton(remedy, STALE) : remedy;
+  const forbidden = candidates.filter((node) => !allowed.includes(node));
+  const unofficial = proveLift(inquiry, edit, pods, forbidden, policy.maxNodes);
+  return unofficial && forbidden[0] && withoutButton(unofficial, text`${policy.objection(edit, forbidden[0])}`);
+}
+
+export function planControlPlaneTaint(inquiry: Inquiry, node: Node, { policy, isStale }: Limits): Remedy | undefined {
+  const remedy = inquiry.snapshot.knows("Pod") ? proveControlPlaneTaint(inquiry, node) : undefined;
+  const objection = remedy && policy.objection(remedy, node);
+  if (!remedy || (!objection && !isStale)) return remedy;
+  return withoutButton(remedy, objection ? [objection] : STALE);
+}
+
+/** The root cause's advice comes first, and the same advice is given once. */
+export function adviceOf(causes: readonly Cause[]): ManualRemedy[] {
+  const all = causes.flatMap(({ advice, namespace }) =>
+    advice.map((each): ManualRemedy => ({ namespace, ...each, action: "manual", risk: each.risk ?? "low" })),
+  );
+  return [...new Map(all.map((each) => [render(each.message), each])).values()];
+}
+
+/** A low-risk change leads. One of high risk comes after the safer ways, such as a toleration. */
+export function bestFirst(changes: readonly Remedy[], advice: readonly Remedy[]): Remedy[] {
+  const leads = ({ risk }: Remedy): boolean => risk === "low";
+  return [...changes.filter(leads), ...advice, ...changes.filter((each) => !leads(each))];
+}

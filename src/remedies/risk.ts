@@ -1,0 +1,65 @@
+import { isAbandoned, UNINITIALISED_LOSS } from "../diagnosis/causes/startup-taints.js";
+import type { Inquiry } from "../diagnosis/inquiry.js";
+import { isControlPlane, isHealthy, workersOf } from "../diagnosis/node-roles.js";
+import { workUnderWay } from "../diagnosis/node-work.js";
+import { type Fence, fencesOf, kindOnNode } from "../diagnosis/taint-purpose.js";
+import type { Node } from "../snapshot/kinds/node.js";
+import { repels, type Taint } from "../snapshot/taint.js";
+import type { Edit } from "./changes.js";
+import type { Risk } from "./remedy.js";
+
+export interface Assessment {
+  readonly risk: Risk;
+  /** Sentences that say why. */
+  readonly reasons: readonly string[];
+}
+
+const FENCES: Record<Fence, string> = {
+  "relied-on": "The taint keeps the node for the pods that tolerate it.",
+  pool: "Its node pool seems to declare the taint, so it may be meant, and may come back.",
+  "no-execute": "A NoExecute taint is set to keep a node empty, and putting it back evicts pods.",
+  words: "Its wording speaks of a reservation or a quarantine.",
+};
+
+const UNKNOWN_PURPOSE = "Nothing shows why the taint was set, so ask if you can.";
+
+function assessRemoval(inquiry: Inquiry, node: Node, taint: Taint): Assessment | undefined {
+  const kind = kindOnNode(inquiry.snapshot, node, taint);
+  const hasWorkers = workersOf(inquiry).length > 0;
+  if (kind.family === "control-plane") {
+    const isOnly = inquiry.snapshot.nodes.length === 1;
+    return hasWorkers
+      ? undefined
+      : {
+          risk: isOnly ? "low" : "high",
+          reasons: ["The cluster has no workers, so workloads will share the control plane's CPU, memory and disk."],
+        };
+  }
+  // Whatever its key, a control-plane node's taint may be all that keeps workloads off it.
+  const opensControlPlane = isControlPlane(node) && hasWorkers;
+  if (kind.family === "uninitialized")
+    return opensControlPlane ? undefined : { risk: "high", reasons: [UNINITIALISED_LOSS] };
+  if (kind.family === "startup") {
+    const risk = taint.effect === "NoExecute" || opensControlPlane ? "high" : "low";
+    return isAbandoned(inquiry, node, taint, kind)
+      ? { risk, reasons: ["Nothing will ever lift the taint. Pods that need the absent agent will still fail there."] }
+      : undefined;
+  }
+  if (kind.family !== "custom") return undefined;
+  const fences = fencesOf(inquiry.snapshot, node, taint).map((fence) => FENCES[fence]);
+  if (opensControlPlane) fences.push("It is a control-plane node.");
+  return fences.length > 0 ? { risk: "high", reasons: fences } : { risk: "low", reasons: [UNKNOWN_PURPOSE] };
+}
+
+/** The risk of lifting a taint or a cordon from one node; undefined where that is never offered. */
+export function assess(inquiry: Inquiry, node: Node, edit: Edit): Assessment | undefined {
+  if (!isHealthy(node) || workUnderWay(inquiry, node)) return undefined;
+  if (edit.action !== "uncordon") return assessRemoval(inquiry, node, edit.taint);
+  const isLastGuard = isControlPlane(node) && workersOf(inquiry).length > 0 && node.taints.filter(repels).length <= 1;
+  return isLastGuard
+    ? {
+        risk: "high",
+        reasons: ["It is a control-plane node with no taint, so the cordon is all that keeps workloads off it."],
+      }
+    : { risk: "low", reasons: ["No drain, upgrade or reboot shows, but someone may have cordoned it for a reason."] };
+}
