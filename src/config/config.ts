@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { DEFAULT_PATIENCE } from "../diagnosis/patience.js";
 import { alertsShape } from "./alerts.js";
+import { approvalsShape } from "./approvals.js";
 import { clusterEntry } from "./clusters.js";
 import { channelId, clusterName, duration, list, namespaceName, userId } from "./fields.js";
 import { describeIssues, friendlyIssue, SettingsError, suggestion } from "./problems.js";
@@ -37,6 +38,7 @@ const configSchema = (clusterNames: readonly string[], folder: string) => {
     ...alertsShape(cluster),
     patience: patienceSection.prefault({}),
     limits: limitsSection.prefault({}),
+    ...approvalsShape(cluster),
   });
 };
 

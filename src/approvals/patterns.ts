@@ -1,0 +1,16 @@
+/** A pattern is a name, or a prefix that ends in `*`. */
+function matches(pattern: string, name: string): boolean {
+  return pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
+}
+
+export function matchesAny(patterns: readonly string[], name: string): boolean {
+  return patterns.some((pattern) => matches(pattern, name));
+}
+
+/** How closely the best of the patterns fits: a whole name beats any prefix, and a longer prefix a shorter. 0: none. */
+export function closeness(patterns: readonly string[], name: string): number {
+  const scores = patterns
+    .filter((pattern) => matches(pattern, name))
+    .map((pattern) => (pattern === name ? name.length + 2 : pattern.length));
+  return Math.max(0, ...scores);
+}

@@ -1,0 +1,96 @@
+import type { Redis } from "ioredis";
+import { redisKey } from "../redis/keys.js";
+import type { AuditEntry } from "./audit.js";
+import type { Command, Ledger } from "./ledger.js";
+import { KEEP_MS, type Plan, planSchema } from "./plan.js";
+
+/** A plan's next state, and the audit entries that are stored with it. */
+export interface Step {
+  readonly plan: Plan;
+  readonly entries: readonly AuditEntry[];
+}
+
+/** Sorted sets of plan ids. They change in the same step as the plan, so no crash can strand one. */
+export const INDEX = {
+  /** By expiry. */
+  proposed: redisKey("plans", "proposed"),
+  deadlines: redisKey("plans", "deadlines"),
+  /** Changed since Slack was last told. */
+  unannounced: redisKey("plans", "unannounced"),
+  /** For a worker to apply, undo, refresh or watch. */
+  work: (cluster: string): string => redisKey("plans", "work", cluster),
+  /** By the time of the write, from the moment that it begins. */
+  written: (cluster: string): string => redisKey("plans", "written", cluster),
+} as const;
+
+const planKey = (id: string): string => redisKey("plan", id);
+const revisionKey = (id: string): string => redisKey("plan", id, "revision");
+
+export async function readPlan(redis: Redis, id: string): Promise<Plan | undefined> {
+  const json = await redis.get(planKey(id));
+  return json === null ? undefined : planSchema.parse(JSON.parse(json));
+}
+
+/** The plans in an index with a score in this range, lowest first. Ids whose plan has lapsed are dropped. */
+export async function plansIn(
+  redis: Redis,
+  index: string,
+  { from = "-inf", to = "+inf" }: { readonly from?: number | string; readonly to?: number | string } = {},
+): Promise<Plan[]> {
+  const ids = await redis.zrangebyscore(index, from, to);
+  const plans = await Promise.all(ids.map((id) => readPlan(redis, id)));
+  const lapsed = ids.filter((_, position) => !plans[position]);
+  if (lapsed.length > 0) await redis.zrem(index, ...lapsed);
+  return plans.filter((plan) => plan !== undefined);
+}
+
+export function keepFor({ deadline = 0 }: Plan, now: number): number {
+  return KEEP_MS + Math.max(0, deadline - now);
+}
+
+function storing(plan: Plan, now: number): Command[] {
+  const { id, cluster, state, deadline } = plan;
+  const listed = (index: string, score: number | false | undefined): Command =>
+    typeof score === "number" ? ["ZADD", index, score, id] : ["ZREM", index, id];
+  const needsWorker = plan.watching || state === "applying" || state === "undoing" || state === "refreshing";
+  const isWriting = state === "applying" && plan.apply.writes.length > 0;
+  return [
+    ["SET", planKey(id), JSON.stringify(plan), "PX", keepFor(plan, now)],
+    ["SET", revisionKey(id), plan.revision, "PX", keepFor(plan, now)],
+    listed(INDEX.proposed, state === "proposed" && deadline),
+    listed(INDEX.deadlines, deadline),
+    listed(INDEX.unannounced, plan.revision > 0 && now),
+    listed(INDEX.work(cluster), needsWorker && (plan.apply.approvals.at(-1)?.at ?? now)),
+    listed(INDEX.written(cluster), isWriting ? now : plan.appliedAt),
+  ];
+}
+
+/** Someone else changed the plan first. Read it again, and decide again. */
+export class PlanConflict extends Error {}
+
+export class PlanStore {
+  constructor(readonly ledger: Ledger) {}
+
+  read(id: string): Promise<Plan | undefined> {
+    return readPlan(this.ledger.redis, id);
+  }
+
+  /** Where the id is taken, the plan that has it is returned, and nothing is stored. */
+  async create({ plan, entries }: Step): Promise<Plan> {
+    const guard = { key: revisionKey(plan.id), holds: "" };
+    if (await this.ledger.record(entries, storing(plan, Date.now()), guard)) return plan;
+    return (await this.read(plan.id)) ?? plan;
+  }
+
+  /** `step.plan` still has the revision at which it was read. Throws a PlanConflict if that is no longer the newest. */
+  async commit(step: Step): Promise<Plan> {
+    const plan = { ...step.plan, revision: step.plan.revision + 1 };
+    const guard = { key: revisionKey(plan.id), holds: String(step.plan.revision) };
+    if (await this.ledger.record(step.entries, storing(plan, Date.now()), guard)) return plan;
+    throw new PlanConflict(`Plan ${plan.id} has changed since it was read.`);
+  }
+
+  async markAnnounced({ id, revision }: Plan): Promise<void> {
+    await this.ledger.record([], [["ZREM", INDEX.unannounced, id]], { key: revisionKey(id), holds: String(revision) });
+  }
+}

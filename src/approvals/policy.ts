@@ -1,0 +1,61 @@
+import type { ApprovalsConfig } from "../config/approvals.js";
+import { formatDuration } from "../diagnosis/words.js";
+import type { RemedyPolicy } from "../remedies/remedy.js";
+import { matchesSelector } from "../snapshot/selector.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { keyOf } from "./change.js";
+import { matchesAny } from "./patterns.js";
+import { identityOf, nodesWith, type Plan } from "./plan.js";
+
+type Objection = RemedyPolicy["objection"];
+
+function configured(config: ApprovalsConfig): Objection {
+  return (change, node) => {
+    const key = keyOf(change);
+    if (matchesAny(config.protectedKeys, key)) {
+      return `the bot's config protects ${change.action === "uncordon" ? "cordons" : "this taint key"}`;
+    }
+    if (change.action === "remove-taint" && config.removableKeys && !matchesAny(config.removableKeys, key)) {
+      return "the bot's config does not list this taint key as removable";
+    }
+    const isProtected =
+      matchesAny(config.protectedNodes, node.name) ||
+      config.protectedNodeSelectors.some((selector) => matchesSelector(selector, node.labels));
+    return isProtected ? "the bot's config protects the node" : undefined;
+  };
+}
+
+/**
+ * If the engine would make a change that we have just made, something has reversed it, whether or not we have
+ * noticed yet. What puts a taint back on one node is likely to do so on the others that carry it.
+ */
+function repeating(plan: Plan, now: number, snapshot: Snapshot | undefined): Objection {
+  const { remedy, reversal, appliedAt = now } = plan;
+  const undone = nodesWith(plan, "undo", "written");
+  const isSameNode = (name: string): boolean => {
+    const node = snapshot?.get("Node", name);
+    return !node || node.uid === identityOf(plan, name).uid;
+  };
+  const changed = nodesWith(plan, "apply", "written").filter((name) => !undone.includes(name) && isSameNode(name));
+  const barred = new Set([...changed, ...(reversal?.alike ?? [])]);
+  return (change, node) => {
+    const isSame = change.action === remedy.action && keyOf(change) === keyOf(remedy);
+    if (!isSame || change.taint?.effect !== remedy.taint?.effect || !barred.has(node.name)) return undefined;
+    return `this change was made ${formatDuration(now - appliedAt)} ago, and something reversed it`;
+  };
+}
+
+/** The operator's limits, and a bar on making again any change of the `recent` plans. */
+export function remedyPolicy(
+  config: ApprovalsConfig,
+  recent: readonly Plan[],
+  now: number,
+  snapshot?: Snapshot,
+): RemedyPolicy {
+  const applied = recent.filter(({ appliedAt }) => appliedAt !== undefined);
+  const objections = [configured(config), ...applied.map((plan) => repeating(plan, now, snapshot))];
+  return {
+    maxNodes: config.maxNodes,
+    objection: (change, node) => objections.map((objection) => objection(change, node)).find(Boolean),
+  };
+}

@@ -1,0 +1,51 @@
+import { z } from "zod";
+import type { Text } from "../diagnosis/text.js";
+import type { NodeChange, NodeRemedy } from "../remedies/remedy.js";
+
+// The engine's values, as they are stored in plans and audit entries.
+
+export const refsSchema = z
+  .array(z.object({ kind: z.string(), namespace: z.string().optional(), name: z.string() }))
+  .readonly();
+
+export const textSchema: z.ZodType<Text> = z.array(
+  z.union([
+    z.string(),
+    z.looseObject({ code: z.string() }),
+    z.looseObject({ quote: z.string() }),
+    z.looseObject({ refs: refsSchema, more: z.number() }),
+  ]),
+);
+
+export const taintSchema = z.object({
+  key: z.string(),
+  value: z.string().optional(),
+  effect: z.string(),
+  timeAdded: z.string().optional(),
+});
+
+const nodes = z.array(z.string()).min(1);
+
+export const changeSchema: z.ZodType<NodeChange> = z.discriminatedUnion("action", [
+  z.object({ action: z.enum(["remove-taint", "add-taint"]), taint: taintSchema, nodes }),
+  z.object({ action: z.literal("uncordon"), nodes }),
+]);
+
+export const remedySchema: z.ZodType<NodeRemedy> = z.intersection(
+  changeSchema,
+  z.object({
+    risk: z.enum(["low", "high"]),
+    title: textSchema,
+    message: textSchema,
+    command: z.string(),
+    nodeUids: z.array(z.string()),
+    workloads: refsSchema,
+    placedPods: refsSchema,
+    blastRadius: z.object({
+      otherPods: refsSchema,
+      otherWorkloads: refsSchema,
+      daemonSets: refsSchema,
+      reliantPods: refsSchema,
+    }),
+  }),
+);
