@@ -1,0 +1,106 @@
+import { z } from "zod";
+import { STAGES } from "./observation.js";
+import { storedCode, storedRef, storedText } from "./stored.js";
+
+const member = z.object({
+  workload: storedRef,
+  /** The pod that has waited longest, or the workload where there is none. */
+  subject: storedRef,
+  stage: z.enum(STAGES),
+  pods: z.number(),
+  /** A few of the waiting pods, to tell afterwards whether they started or were deleted. */
+  sample: z.array(z.object({ name: z.string(), uid: z.string() })),
+  /** When the newest of them was created. A newer pod is a replacement. */
+  newestAt: z.number(),
+});
+
+export const FATES = ["placed", "started", "created", "replaced", "crashing", "deleted"] as const;
+
+const ending = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("resolved"),
+    /** How many workloads met each fate. */
+    fates: z.partialRecord(z.enum(FATES), z.number()),
+    /** Nodes that still have the taint, or are still cordoned. */
+    remainsOn: z.object({ nodes: z.array(z.string()), count: z.number() }),
+    approvedBy: z.array(z.string()),
+  }),
+  /** The pods wait on another cause: one with an alert of its own, or one that the channel expects. */
+  z.object({ type: z.literal("moved"), code: storedCode, isReported: z.boolean() }),
+  /** The pods still wait, but no subscription of the channel covers them. */
+  z.object({ type: z.literal("unwatched") }),
+]);
+
+export const NOTE_KINDS = ["opened", "changed", "returned", "reminder", "snooze-over"] as const;
+
+export const alertSchema = z.object({
+  version: z.literal(1),
+  id: z.string(),
+  /** Rises with every change. A write names the revision that it read. */
+  revision: z.number(),
+  cluster: z.string(),
+  channel: z.string(),
+  /** The id of the digest that lists it, if it has no message of its own. */
+  digest: z.string().optional(),
+
+  cause: z.string(),
+  code: storedCode,
+  /** The only namespaces that the channel may be told of. Absent: all. The summary is already within it. */
+  limit: z.array(z.string()).readonly().optional(),
+  summary: storedText,
+  /** The keys of the node taints behind the cause. */
+  taints: z.array(z.string()),
+  pods: z.number(),
+  workloads: z.number(),
+  /** The longest waits. */
+  members: z.array(member),
+  remindMs: z.number().optional(),
+
+  /** `recovering`: nothing is stuck, but the pods have not yet got past the point where they were. */
+  status: z.enum(["stuck", "recovering", "closed"]),
+  since: z.number(),
+  openedAt: z.number(),
+  /** When it was opened, came back or changed its cause. No fix before then can have ended it. */
+  causeSeenAt: z.number(),
+  refreshedAt: z.number(),
+  absentSince: z.number().optional(),
+  closed: z.object({ at: z.number(), ending }).optional(),
+  /** How often it has come back after closing. */
+  returns: z.number(),
+  /** With no `until`, it lasts until the alert closes. */
+  snooze: z.object({ by: z.string(), until: z.number().optional() }).optional(),
+
+  /** The latest reply in its thread, and how many there have been. */
+  note: z.object({ kind: z.enum(NOTE_KINDS), number: z.number(), at: z.number(), cause: z.string() }),
+  /** What the thread is owed once a pause, a snooze or the limit on notes allows. */
+  owed: z.enum(["changed", "returned"]).optional(),
+  /** What the outbox is known to hold. A sweep hands over the difference, so a crash in between loses nothing. */
+  sent: z.object({ revision: z.number(), note: z.number(), at: z.number() }),
+});
+
+/** One incident as one channel sees it. Channels differ in what they watch and may see, so each has its own. */
+export type Alert = Readonly<z.output<typeof alertSchema>>;
+export type Member = Alert["members"][number];
+export type Ending = z.output<typeof ending>;
+export type Resolution = Extract<Ending, { type: "resolved" }>;
+export type Fate = (typeof FATES)[number];
+export type NoteKind = (typeof NOTE_KINDS)[number];
+
+/** The part of an alert that is read off the cluster. */
+export type Facts = Pick<
+  Alert,
+  "cause" | "code" | "limit" | "summary" | "taints" | "pods" | "workloads" | "members" | "remindMs"
+>;
+
+export function isOpen({ status }: Alert): boolean {
+  return status !== "closed";
+}
+
+/** Names the Slack message that shows an alert: its own, or its digest. */
+export function messageIdOf({ id, digest }: Alert): string {
+  return digest ?? id;
+}
+
+export function isOnlyDeleted({ fates }: Resolution): boolean {
+  return FATES.every((fate) => fate === "deleted" || !fates[fate]);
+}

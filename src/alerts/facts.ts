@@ -1,0 +1,43 @@
+import { restrictVerdict } from "../engine/restrict.js";
+import { groupBy } from "../snapshot/multi-map.js";
+import { refKey, refOf } from "../snapshot/object-ref.js";
+import { podsOf } from "../snapshot/ownership.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import type { Facts, Member } from "./alert.js";
+import { type Cohort, countPods } from "./observation.js";
+import type { Incident } from "./routing.js";
+import { taintsBehind } from "./taints-behind.js";
+
+const MAX_MEMBERS = 50;
+const SAMPLE_SIZE = 3;
+
+function memberOf(snapshot: Snapshot, cohorts: readonly [Cohort, ...Cohort[]]): Member {
+  const [{ workload, verdict, stage }] = cohorts;
+  const waiting = cohorts.flatMap(({ pods }) => pods);
+  const known = stage === "uncreated" ? podsOf(snapshot, workload) : waiting;
+  return {
+    workload: refOf(workload),
+    subject: refOf(verdict.subject),
+    stage,
+    pods: waiting.length,
+    sample: waiting.slice(0, SAMPLE_SIZE).map(({ name, uid }) => ({ name, uid })),
+    newestAt: known.reduce((newest, { createdAt = 0 }) => Math.max(newest, createdAt), 0),
+  };
+}
+
+/** What an alert keeps of an incident: little, however many pods wait, and nothing that the channel may not see. */
+export function factsOf(snapshot: Snapshot, incident: Incident, limit: Facts["limit"]): Facts {
+  const { cause, cohorts, remindMs } = incident;
+  const byWorkload = [...groupBy(cohorts, ({ workload }) => refKey(workload)).values()];
+  return {
+    cause,
+    code: cohorts[0].code,
+    limit,
+    summary: restrictVerdict(cohorts[0].verdict, (namespace) => limit?.includes(namespace) ?? true).summary,
+    taints: taintsBehind(snapshot, cohorts[0].verdict),
+    pods: countPods(cohorts),
+    workloads: byWorkload.length,
+    members: byWorkload.slice(0, MAX_MEMBERS).map((own) => memberOf(snapshot, own)),
+    remindMs,
+  };
+}

@@ -1,0 +1,74 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Alert, Ending, Facts, NoteKind } from "./alert.js";
+import { editGap, NOTES } from "./timing.js";
+
+/** Records pass through JSON, which drops what is undefined. */
+export function isSame(a: unknown, b: unknown): boolean {
+  return a === b || isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
+}
+
+export function opened(
+  identity: Pick<Alert, "id" | "cluster" | "channel" | "digest" | "since">,
+  facts: Facts,
+  now: number,
+): Alert {
+  return {
+    version: 1,
+    revision: 0,
+    ...identity,
+    ...facts,
+    status: "stuck",
+    openedAt: now,
+    causeSeenAt: now,
+    refreshedAt: now,
+    returns: 0,
+    note: { kind: "opened", number: 1, at: now, cause: facts.cause },
+    sent: { revision: 0, note: 0, at: now },
+  };
+}
+
+/** The alert's pods are stuck: still, again, or on another cause. */
+export function continued(alert: Alert, facts: Facts, since: number, now: number): Alert {
+  const next: Alert = { ...alert, ...facts, status: "stuck", absentSince: undefined, closed: undefined };
+  if (isSame(alert, next)) return alert;
+  const hasChanged = facts.cause !== alert.cause;
+  if (alert.closed) {
+    const owed = hasChanged ? "changed" : "returned";
+    const snooze = (alert.snooze?.until ?? 0) > now ? alert.snooze : undefined;
+    return {
+      ...next,
+      since,
+      snooze,
+      causeSeenAt: now,
+      refreshedAt: now,
+      returns: alert.returns + Number(!hasChanged),
+      owed,
+    };
+  }
+  if (hasChanged) return { ...next, causeSeenAt: now, refreshedAt: now, owed: "changed" };
+  const isOnlyCounts = alert.absentSince === undefined;
+  if (isOnlyCounts && now - alert.refreshedAt < editGap(now - alert.openedAt)) return alert;
+  return { ...next, refreshedAt: now };
+}
+
+export function closed(alert: Alert, ending: Ending, at: number): Alert {
+  // A timed snooze outlasts the alert, so that it also quiets a cause that flaps.
+  const snooze = alert.snooze?.until === undefined ? undefined : alert.snooze;
+  return { ...alert, status: "closed", closed: { at, ending }, absentSince: undefined, owed: undefined, snooze };
+}
+
+function dueNote({ snooze, owed, note, remindMs, cause }: Alert, now: number): NoteKind | undefined {
+  if (snooze) return snooze.until !== undefined && now >= snooze.until ? "snooze-over" : undefined;
+  const mayRepeat = note.number < NOTES.free || now - note.at >= NOTES.gapMs;
+  // A cause that went and came back before anything was said of it has not changed.
+  if (owed && mayRepeat) return owed === "changed" && note.cause === cause ? "returned" : owed;
+  return remindMs !== undefined && now - note.at >= remindMs ? "reminder" : undefined;
+}
+
+/** Adds the reply that the alert's thread is due, if any. */
+export function noted(alert: Alert, now: number): Alert {
+  const kind = alert.status === "stuck" && alert.absentSince === undefined && dueNote(alert, now);
+  if (!kind) return alert;
+  const note = { kind, number: alert.note.number + 1, at: now, cause: alert.cause };
+  return { ...alert, note, owed: undefined, snooze: undefined };
+}

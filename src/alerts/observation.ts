@@ -1,0 +1,96 @@
+import type { CauseCode } from "../diagnosis/codes.js";
+import type { Verdict } from "../engine/diagnosis.js";
+import { groupByRootCause } from "../engine/survey.js";
+import type { Pod } from "../snapshot/kinds/pod.js";
+import { groupBy } from "../snapshot/multi-map.js";
+import { type ObjectRef, refKey } from "../snapshot/object-ref.js";
+import { findWorkload } from "../snapshot/ownership.js";
+import type { Labels } from "../snapshot/selector.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { inTurns } from "./in-turns.js";
+import { fingerprint } from "./stored.js";
+
+/** How far a pod has come. */
+export const STAGES = ["uncreated", "unplaced", "placed"] as const;
+export type Stage = (typeof STAGES)[number];
+
+/** The pods of one workload, with the same labels, that one cause strands. No subscription can tell them apart. */
+export interface Cohort {
+  /** The root cause's fingerprint. */
+  readonly cause: string;
+  readonly code: CauseCode;
+  readonly workload: ObjectRef;
+  readonly labels: Labels;
+  readonly stage: Stage;
+  readonly since: number;
+  /** Of the longest wait. */
+  readonly verdict: Verdict;
+  /** Longest wait first. None where the workload cannot create or keep them. */
+  readonly pods: readonly Pod[];
+}
+
+/** What one sweep saw. Workloads are keyed by `refKey`. */
+export interface Observation {
+  /** Longest wait first. */
+  readonly stuck: readonly Cohort[];
+  /** For each workload with something under way, the stages at which it is. */
+  readonly progressing: ReadonlyMap<string, ReadonlySet<Stage>>;
+  readonly failing: ReadonlySet<string>;
+}
+
+const NO_LABELS: Labels = new Map();
+
+function podOf(snapshot: Snapshot, { subject }: Verdict): Pod | undefined {
+  return subject.kind === "Pod" ? snapshot.get("Pod", subject.name, subject.namespace) : undefined;
+}
+
+function stageOf(pod: Pod | undefined): Stage {
+  if (!pod) return "uncreated";
+  return pod.nodeName ? "placed" : "unplaced";
+}
+
+/** A workload with no pods is matched by the labels that they would have, and by its own. */
+function labelsOfAbsentPods(snapshot: Snapshot, { workload }: Verdict): Labels {
+  const found = findWorkload(snapshot, workload);
+  return found ? new Map([...found.labels, ...found.template.labels]) : NO_LABELS;
+}
+
+interface Sighting extends Verdict {
+  readonly pod: Pod | undefined;
+}
+
+function cohortsOf(snapshot: Snapshot, stuck: readonly Sighting[], now: number): Cohort[] {
+  return groupByRootCause(stuck).flatMap(({ key, root, members }) => {
+    const cause = fingerprint(key);
+    const byWorkload = groupBy(members, ({ workload, pod }) => `${refKey(workload)}/${stageOf(pod)}`);
+    // Pods with equal labels share one Labels object.
+    const alike = [...byWorkload.values()].flatMap((own) => [...groupBy(own, ({ pod }) => pod?.labels).values()]);
+    return alike.map(([verdict, ...others]): Cohort => {
+      const labels = verdict.pod?.labels ?? labelsOfAbsentPods(snapshot, verdict);
+      const pods = [verdict, ...others].flatMap(({ pod }) => pod ?? []);
+      const { workload, since = now } = verdict;
+      return { cause, code: root.code, workload, labels, stage: stageOf(verdict.pod), since, verdict, pods };
+    });
+  });
+}
+
+export async function observe(snapshot: Snapshot, survey: Iterable<Verdict>, now: number): Promise<Observation> {
+  const stuck: Sighting[] = [];
+  const progressing = new Map<string, Set<Stage>>();
+  const failing = new Set<string>();
+  await inTurns(survey, (verdict) => {
+    const [pod, workload] = [podOf(snapshot, verdict), refKey(verdict.workload)];
+    // The snapshot moves on between turns, so a pod may have gone since the survey listed it.
+    if (verdict.subject.kind === "Pod" && !pod) return;
+    if (verdict.state === "stuck") stuck.push({ ...verdict, pod });
+    else if (verdict.state === "failing") failing.add(workload);
+    else if (verdict.state === "progressing") {
+      progressing.set(workload, (progressing.get(workload) ?? new Set<Stage>()).add(stageOf(pod)));
+    }
+  });
+  return { stuck: cohortsOf(snapshot, stuck, now).sort((a, b) => a.since - b.since), progressing, failing };
+}
+
+export function countPods(cohorts: readonly Cohort[]): number {
+  return cohorts.reduce((sum, { pods }) => sum + pods.length, 0);
+}

@@ -1,0 +1,137 @@
+import { groupBy } from "../snapshot/multi-map.js";
+import { refKey } from "../snapshot/object-ref.js";
+import { type Alert, type Ending, type Facts, isOpen, messageIdOf } from "./alert.js";
+import { closed, continued, noted, opened } from "./life.js";
+import { type Cohort, countPods } from "./observation.js";
+import type { Incident } from "./routing.js";
+import { RETURN_WINDOW_MS, SETTLE_MS, STORM } from "./timing.js";
+
+/** For one cluster in one channel. Further causes wait for room. */
+export const MAX_OPEN_ALERTS = 500;
+
+/** All that the decision for one channel rests on. The functions only read. */
+export interface Situation {
+  readonly cluster: string;
+  readonly channel: string;
+  readonly now: number;
+  readonly isPaused: boolean;
+  /** What the channel's subscriptions cover, due or not. */
+  readonly incidents: readonly Incident[];
+  /** Everything stuck in the cluster, by its workload's `refKey`. */
+  readonly stuck: ReadonlyMap<string, readonly Cohort[]>;
+  factsOf(incident: Incident): Facts;
+  resolutionOf(alert: Alert): Ending | undefined;
+  newId(): string;
+}
+
+/** The cohorts that an alert's pods may have become. A workload's older trouble with other pods is not one. */
+function heirsOf({ members, cause }: Alert, { stuck }: Situation): Cohort[] {
+  return members.flatMap(({ workload, sample, newestAt, stage }) =>
+    (stuck.get(refKey(workload)) ?? []).filter((cohort) => {
+      if (cohort.cause === cause) return true;
+      if (cohort.pods.length === 0) return stage === "uncreated" || cohort.since >= newestAt;
+      return cohort.pods.some(
+        ({ uid, createdAt = 0 }) => createdAt > newestAt || sample.some((pod) => pod.uid === uid),
+      );
+    }),
+  );
+}
+
+function mayReturn({ closed: end }: Alert, since: number): boolean {
+  return end !== undefined && end.ending.type !== "unwatched" && since - end.at < RETURN_WINDOW_MS;
+}
+
+function mayContinue(alert: Alert, { cause, cohorts, dueAt }: Incident, { now, isPaused }: Situation): boolean {
+  if (!alert.closed) return true;
+  const [{ since }] = cohorts;
+  // Another cause that began after the alert closed is news, and would be missed in an old thread.
+  const isSameTrouble = cause === alert.cause || since <= alert.closed.at;
+  return !isPaused && dueAt <= now && isSameTrouble && mayReturn(alert, since);
+}
+
+/** Pairs each incident with the alert that it goes on in: that of its cause, or else that of its pods. */
+function pair(alerts: readonly Alert[], situation: Situation): Map<Alert, Incident> {
+  const free = new Map(situation.incidents.map((incident) => [incident.cause, incident]));
+  const pairs = new Map<Alert, Incident>();
+  const claim = (alert: Alert, cause: string): void => {
+    const incident = free.get(cause);
+    if (!incident || pairs.has(alert) || !mayContinue(alert, incident, situation)) return;
+    pairs.set(alert, incident);
+    free.delete(cause);
+  };
+  const lastClosedFirst = alerts
+    .filter((each) => each.closed)
+    .sort((a, b) => (b.closed?.at ?? 0) - (a.closed?.at ?? 0));
+  for (const candidates of [alerts.filter(isOpen), lastClosedFirst]) {
+    for (const alert of candidates) claim(alert, alert.cause);
+    for (const alert of candidates) {
+      if (pairs.has(alert) || free.size === 0) continue;
+      const heirs = heirsOf(alert, situation).sort((a, b) => b.pods.length - a.pods.length);
+      for (const { cause } of heirs) claim(alert, cause);
+    }
+  }
+  return pairs;
+}
+
+/** An open alert whose cause strands nothing that the channel watches. */
+function withoutIncident(alert: Alert, situation: Situation): Alert {
+  const { now, incidents } = situation;
+  const heirs = heirsOf(alert, situation);
+  if (heirs.some(({ cause }) => cause === alert.cause)) return closed(alert, { type: "unwatched" }, now);
+  const { absentSince = now } = alert;
+  if (now - absentSince < SETTLE_MS) return { ...alert, absentSince };
+  const [heir] = heirs;
+  if (heir) {
+    const isReported = incidents.some(({ cause }) => cause === heir.cause);
+    return closed(alert, { type: "moved", code: heir.code, isReported }, absentSince);
+  }
+  const resolution = situation.resolutionOf(alert);
+  if (!resolution) return { ...alert, status: "recovering" };
+  return closed(alert, resolution, alert.status === "recovering" ? now : absentSince);
+}
+
+/** In a storm, new alerts join the digest that is still growing, or start one. */
+function digestFor(arrivals: number, alerts: readonly Alert[], { now, newId }: Situation): string | undefined {
+  const recent = alerts.filter((alert) => isOpen(alert) && now - alert.openedAt < STORM.windowMs);
+  return recent.find(({ digest }) => digest)?.digest ?? (recent.length + arrivals > STORM.alerts ? newId() : undefined);
+}
+
+function open(incidents: readonly Incident[], alerts: readonly Alert[], situation: Situation): Alert[] {
+  const { cluster, channel, now } = situation;
+  const arrivals = incidents
+    .toSorted((a, b) => countPods(b.cohorts) - countPods(a.cohorts))
+    .slice(0, Math.max(0, MAX_OPEN_ALERTS - alerts.filter(isOpen).length));
+  const digest = arrivals.length > 0 ? digestFor(arrivals.length, alerts, situation) : undefined;
+  return arrivals.map((incident) => {
+    const identity = { id: situation.newId(), cluster, channel, digest, since: incident.cohorts[0].since };
+    return opened(identity, situation.factsOf(incident), now);
+  });
+}
+
+/** A message's alerts are forgotten together, once all is said and none of them can come back to it. */
+function withoutSpent(alerts: readonly Alert[], { incidents, now }: Situation): Alert[] {
+  const waitingSince = new Map(incidents.map(({ cause, cohorts }) => [cause, cohorts[0].since]));
+  const isSpent = (alert: Alert): boolean =>
+    alert.closed !== undefined &&
+    alert.sent.revision === alert.revision &&
+    now - alert.closed.at >= RETURN_WINDOW_MS &&
+    !mayReturn(alert, waitingSince.get(alert.cause) ?? now);
+  return [...groupBy(alerts, messageIdOf).values()].filter((shown) => !shown.every(isSpent)).flat();
+}
+
+/** The alerts that one channel should have of one cluster, given those that it has. */
+export function reconcile(existing: readonly Alert[], situation: Situation): Alert[] {
+  const { incidents, now, isPaused } = situation;
+  const alerts = withoutSpent(existing, situation);
+  const pairs = pair(alerts, situation);
+  const kept = alerts.map((alert) => {
+    const incident = pairs.get(alert);
+    if (!incident) return isOpen(alert) ? withoutIncident(alert, situation) : alert;
+    const next = continued(alert, situation.factsOf(incident), incident.cohorts[0].since, now);
+    return isPaused ? next : noted(next, now);
+  });
+  if (isPaused) return kept;
+  const reported = new Set(pairs.values());
+  const due = incidents.filter((incident) => !reported.has(incident) && incident.dueAt <= now);
+  return [...kept, ...open(due, kept, situation)];
+}

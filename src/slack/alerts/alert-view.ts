@@ -1,0 +1,83 @@
+import { type Alert, type Ending, isOnlyDeleted } from "../../alerts/alert.js";
+import { code, displayName, text } from "../../diagnosis/text.js";
+import { agreeing, formatDuration } from "../../diagnosis/words.js";
+import type { Verdict } from "../../engine/diagnosis.js";
+import { actions, context, section } from "../views/blocks.js";
+import { footer } from "../views/footer.js";
+import { type Message, message } from "../views/message.js";
+import { bold, dateTime, mrkdwn } from "../views/mrkdwn.js";
+import { STATE_ICON } from "../views/states.js";
+import { explainButton, snoozeButtons } from "./buttons.js";
+import { clusterTag, endingLines, isOrAre, snoozeLine, whoWaits, workloadList } from "./phrases.js";
+
+/** For an ending that is no cure. */
+export const CLOSED_ICON = "⚪";
+
+function returnsLine({ returns }: Alert): string[] {
+  return returns > 0 ? [`Came back ${agreeing(returns, "once", `${returns} times`)}`] : [];
+}
+
+function openView(alert: Alert): Message {
+  const who = mrkdwn([whoWaits(alert)]);
+  const isStuck = alert.status === "stuck";
+  const state = isStuck
+    ? `${STATE_ICON.stuck} ${bold(`${who} ${isOrAre(alert)} stuck`)}`
+    : `${STATE_ICON.progressing} ${bold(`${who} ${isOrAre(alert)} progressing`)}`;
+  const title = `${state} · ${clusterTag(alert.cluster)}`;
+  const summary = isStuck ? mrkdwn(alert.summary) : `The wait is not over yet. Its cause was: ${mrkdwn(alert.summary)}`;
+  const details = [`Since ${dateTime(alert.since)}`, mrkdwn([code(alert.code)]), ...returnsLine(alert)];
+  return message(`${title} · ${summary}`, [
+    section(
+      [title, summary, ...(alert.workloads > 1 ? [mrkdwn(text`Waiting: ${workloadList(alert)}`)] : [])].join("\n"),
+    ),
+    context([details.join(" · "), ...snoozeLine(alert)].join("\n")),
+    actions([explainButton(alert, "Explain again"), ...snoozeButtons(alert)]),
+  ]);
+}
+
+function closedTitle(ending: Ending, took: string): string {
+  if (ending.type === "unwatched") return `${CLOSED_ICON} ${bold("No longer watched")}`;
+  if (ending.type === "moved") return `${CLOSED_ICON} ${bold(`The cause changed after ${took}`)}`;
+  if (isOnlyDeleted(ending)) return `${CLOSED_ICON} ${bold(`Resolved by deletion after ${took}`)}`;
+  return `${ending.fates.crashing ? STATE_ICON.failing : STATE_ICON.ok} ${bold(`Resolved after ${took}`)}`;
+}
+
+function closedView(alert: Alert, { at, ending }: NonNullable<Alert["closed"]>): Message {
+  const title = [
+    closedTitle(ending, formatDuration(at - alert.since)),
+    mrkdwn([whoWaits(alert)]),
+    clusterTag(alert.cluster),
+  ];
+  const lines = [title.join(" · "), ...endingLines(alert, ending)];
+  const details = [
+    `The cause was: ${mrkdwn(alert.summary)}`,
+    ...(alert.workloads > 1 ? [mrkdwn(text`Waited: ${workloadList(alert)}`)] : []),
+    ...returnsLine(alert),
+  ];
+  return message(lines.join(" · "), [section(lines.join("\n")), context(details.join("\n"))]);
+}
+
+/** An alert's own message. It tells no elapsed time while it is open, so that time alone needs no edit. */
+export function alertView(alert: Alert): Message {
+  return alert.closed ? closedView(alert, alert.closed) : openView(alert);
+}
+
+/** Opens a reply in the thread, where it is not the first. */
+export function noteView({ note, since, summary }: Alert): Message | undefined {
+  if (note.kind === "opened") return undefined;
+  const waited = formatDuration(note.at - since);
+  const title = {
+    changed: "The cause has changed.",
+    returned: "It is back.",
+    reminder: `Reminder: still stuck after ${waited}.`,
+    "snooze-over": `The snooze is over. Still stuck after ${waited}.`,
+  }[note.kind];
+  const line = `${STATE_ICON.stuck} ${bold(title)} ${mrkdwn(summary)}`;
+  return message(line, [section(line)]);
+}
+
+/** Opens an explanation that someone asked for. */
+export function explanationHeading({ subject, summary }: Verdict, askedBy: string): Message {
+  const line = `${bold(mrkdwn([displayName(subject)]))} · ${mrkdwn(summary)}`;
+  return message(line, [section(line), ...footer(askedBy)]);
+}
