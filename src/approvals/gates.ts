@@ -1,0 +1,88 @@
+import { names, type Text, text } from "../diagnosis/text.js";
+import { agreeing } from "../diagnosis/words.js";
+import { recheck, undoConsequences } from "../engine/recheck.js";
+import type { NodeRemedy } from "../remedies/remedy.js";
+import { refKey } from "../snapshot/object-ref.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { entryFor } from "./audit.js";
+import { editOf, isAfter, nodeNames, undoEvicts } from "./change.js";
+import { giveUp, giveUpRefresh } from "./endings.js";
+import { approversOf, changedNodes, identityOf, type Plan, withNote } from "./plan.js";
+import type { Step } from "./plan-store.js";
+import { propose } from "./proposal.js";
+import { readAfresh, type Workbench } from "./workbench.js";
+
+/** The nodes that may be written now, or the step that ends the attempt. */
+export type Passage = { readonly targets: readonly string[] } | Step;
+
+async function successorOf(bench: Workbench, plan: Plan, remedy: NodeRemedy): Promise<string> {
+  const proposal = { cluster: plan.cluster, remedy, place: { ...plan.place, key: `plan/${plan.id}/next` } };
+  return (await bench.store.create(propose(proposal, bench.config, Date.now()))).id;
+}
+
+async function goneStale(bench: Workbench, plan: Plan, reason: Text, replacement?: NodeRemedy): Promise<Step> {
+  const successor = replacement && (await successorOf(bench, plan, replacement));
+  const words = text`Nothing was changed, since the cluster is not as it was when the plan was made. ${reason}${
+    successor && " A new plan follows."
+  }`;
+  const users = plan.state === "applying" ? approversOf(plan, "apply") : [];
+  return {
+    plan: withNote({ ...plan, state: "stale", deadline: undefined, successor }, "warning", words),
+    entries: [entryFor(plan, "stale", Date.now(), { users, detail: reason })],
+  };
+}
+
+/** Runs the what-if again. The change goes ahead only if it is no more than what the approver saw. */
+export async function applyGate(bench: Workbench, plan: Plan): Promise<Passage> {
+  const problem = await readAfresh(bench, plan.remedy.nodes);
+  if (problem) return giveUp(plan, "apply", problem, Date.now());
+  const options = await bench.engineOptions();
+  const verdict = recheck(bench.cluster.snapshot, plan.remedy, options);
+  if (!verdict.holds) return goneStale(bench, plan, verdict.reason, verdict.replacement);
+  return { targets: plan.remedy.nodes };
+}
+
+/** A new plan, with a new id, so that no click on the old one can count for it. */
+export async function refresh(bench: Workbench, plan: Plan): Promise<Step> {
+  const problem = await readAfresh(bench, plan.remedy.nodes);
+  if (problem) return giveUpRefresh(plan, problem);
+  const options = await bench.engineOptions();
+  const verdict = recheck(bench.cluster.snapshot, plan.remedy, options);
+  if (!verdict.holds) return goneStale(bench, plan, verdict.reason, verdict.replacement);
+  const successor = await successorOf(bench, plan, verdict.remedy);
+  return { plan: { ...plan, state: "superseded", deadline: undefined, successor }, entries: [] };
+}
+
+export function consequencesOf(snapshot: Snapshot, plan: Plan, nodes = changedNodes(plan)): Plan["consequences"] {
+  return undoConsequences(snapshot, { ...plan.remedy, nodes }, plan.appliedAt ?? 0);
+}
+
+/** Why a node is not as the plan left it. */
+export function departureOf(snapshot: Snapshot, plan: Plan, name: string): Text | undefined {
+  const node = snapshot.get("Node", name);
+  if (!node) return text`${nodeNames([name])} is gone.`;
+  if (node.uid !== identityOf(plan, name).uid) return text`${node} is now another node of the same name.`;
+  return isAfter(node, editOf(plan.remedy, "apply")) ? undefined : text`${node} is no longer as the plan left it.`;
+}
+
+/** Undo touches only the nodes that are as the plan left them, and evicts no pod that its button did not count. */
+export async function undoGate(bench: Workbench, plan: Plan): Promise<Passage> {
+  const { snapshot } = bench.cluster;
+  const changed = changedNodes(plan);
+  const problem = await readAfresh(bench, changed);
+  if (problem) return giveUp(plan, "undo", problem, Date.now());
+
+  const targets = changed.filter((name) => !departureOf(snapshot, plan, name));
+  if (targets.length === 0) {
+    const step = giveUp(plan, "undo", departureOf(snapshot, plan, changed[0] ?? "") ?? [], Date.now());
+    return { ...step, plan: { ...step.plan, deadline: undefined } };
+  }
+  if (!undoEvicts(plan.remedy)) return { targets };
+
+  const consequences = consequencesOf(snapshot, plan, targets);
+  const shown = new Set(plan.consequences?.evicted.map(refKey));
+  const unseen = consequences?.evicted.filter((pod) => !shown.has(refKey(pod))) ?? [];
+  if (unseen.length === 0) return { targets };
+  const why = text`It would now also evict ${names(unseen)}, which ${agreeing(unseen.length, "has", "have")} arrived since. Press Undo again to go ahead.`;
+  return giveUp({ ...plan, consequences }, "undo", why, Date.now());
+}

@@ -1,0 +1,54 @@
+import { Counter } from "prom-client";
+import type { MembersOf } from "../../approvals/authority.js";
+import { Ledger } from "../../approvals/ledger.js";
+import { WATCH_MS } from "../../approvals/plan.js";
+import { INDEX, PlanStore, plansIn } from "../../approvals/plan-store.js";
+import { remedyPolicy } from "../../approvals/policy.js";
+import type { Feature, Platform } from "../../bot/feature.js";
+import { render } from "../../diagnosis/text.js";
+import { groupMembers } from "../../slack/approvals/groups.js";
+import { listenForPlanClicks } from "../../slack/approvals/listener.js";
+import { handle } from "../job.js";
+import { auditCommand, pauseCommand, resumeCommand } from "./commands.js";
+import { offer } from "./offer.js";
+import { ADVANCE_PLANS } from "./office.js";
+import { onPlanClick } from "./pressing.js";
+import { advancePlans, forgetTheOld, keepTime } from "./upkeep.js";
+
+function openLedger({ redis, log, metrics }: Platform): Ledger {
+  const total = new Counter({
+    name: "why_pending_approvals_total",
+    help: "Entries in the audit record, by event.",
+    labelNames: ["cluster", "outcome"],
+    registers: [metrics],
+  });
+  return new Ledger(redis, (entry) => {
+    log.info({ audit: { ...entry, detail: entry.detail && render(entry.detail) } }, `audit: ${entry.event}`);
+    if (entry.event !== "writing") total.inc({ cluster: entry.cluster, outcome: entry.event });
+  });
+}
+
+export function approvalsFeature(platform: Platform): Feature {
+  const { slack, redis, config } = platform;
+  const membersOf: MembersOf = slack ? groupMembers(slack.client) : () => Promise.reject(new Error("No Slack token."));
+  const office = { platform, store: new PlanStore(openLedger(platform)), membersOf };
+  return {
+    commands: {
+      pause: (command, request) => pauseCommand(office, command, request),
+      resume: (command, request) => resumeCommand(office, command, request),
+      audit: (command, request) => auditCommand(office, command, request),
+    },
+    listen: (app, desk) => listenForPlanClicks(app, (click) => onPlanClick(office, desk, click)),
+    handlers: [handle(ADVANCE_PLANS, (_, { id, served }) => advancePlans(office, served, id))],
+    schedules: [{ job: ADVANCE_PLANS, everyMs: 3_000 }],
+    chores: [
+      { name: "plan-deadlines", everyMs: 2_000, run: () => keepTime(office) },
+      { name: "audit-retention", everyMs: 10 * 60_000, run: () => forgetTheOld(office) },
+    ],
+    offer: (remedy, request) => offer(office, remedy, request),
+    async remedyPolicy({ name, snapshot }) {
+      const recent = await plansIn(redis, INDEX.written(name), { from: Date.now() - WATCH_MS });
+      return remedyPolicy(config.approvals, recent, Date.now(), snapshot);
+    },
+  };
+}

@@ -1,0 +1,126 @@
+import { entryFor } from "../../approvals/audit.js";
+import { approvalsNeeded } from "../../approvals/authority.js";
+import { type Click, decide } from "../../approvals/clicks.js";
+import { pauseOf } from "../../approvals/pauses.js";
+import { approversOf, type Plan, START_WITHIN_MS } from "../../approvals/plan.js";
+import { PlanConflict } from "../../approvals/plan-store.js";
+import type { Desk, Request } from "../../bot/feature.js";
+import { code, text } from "../../diagnosis/text.js";
+import { formatDuration } from "../../diagnosis/words.js";
+import type { PlanClick } from "../../slack/approvals/listener.js";
+import {
+  fromElsewhere,
+  outsideLimit,
+  type Refusal,
+  rebuffed,
+  UNKNOWN_PLAN,
+  UNSEEN,
+  whilePaused,
+} from "../../slack/approvals/refusals.js";
+import { type Message, notice } from "../../slack/views/message.js";
+import { ADVANCE_PLANS, announce, approversOfPlan, type Office } from "./office.js";
+import { seesPlan, vet } from "./vetting.js";
+
+async function refuse({ store }: Office, plan: Plan, click: PlanClick, { reason, reply }: Refusal): Promise<Message> {
+  const about = { users: [click.who.user], attempt: click.press.attempt, detail: reason };
+  await store.ledger.record([entryFor(plan, "refused", Date.now(), about)]);
+  return reply;
+}
+
+function writes({ press }: PlanClick): boolean {
+  return press.attempt === "approve" || press.attempt === "undo";
+}
+
+/** What stands in the way of any write, whoever asks for it. */
+async function barrierTo({ platform }: Office, plan: Plan): Promise<Refusal | undefined> {
+  const pause = await pauseOf(platform.redis, plan.cluster);
+  if (pause) return whilePaused(plan.cluster, pause);
+  return (await platform.outbox.lookUp(plan.place.key))?.state === "gone" ? UNSEEN : undefined;
+}
+
+/** Where two must approve, the first counts only while they are still an approver. */
+async function revokedOf(office: Office, plan: Plan, click: PlanClick): Promise<string[]> {
+  const isPending = plan.state === (click.press.attempt === "undo" ? "applied" : "proposed");
+  const earlier =
+    isPending && writes(click) ? approversOf(plan, click.press.attempt === "undo" ? "undo" : "apply") : [];
+  const approvers = approversOfPlan(office.platform, plan);
+  const refusals = await Promise.all(earlier.map((user) => vet(user, approvers, office.membersOf)));
+  return earlier.filter((user, index) => refusals[index] && user !== click.who.user);
+}
+
+/** The click is stored by now, and the periodic passes would find it. This only saves the wait. */
+async function hasten(office: Office, plan: Plan, request: Request): Promise<Message | undefined> {
+  const { jobs, workers } = office.platform;
+  const needsWorker = plan.state === "applying" || plan.state === "undoing" || plan.state === "refreshing";
+  try {
+    await announce(office, plan);
+    if (!needsWorker) return undefined;
+    await jobs.add(plan.cluster, ADVANCE_PLANS, {}, { id: request.id });
+    if ((await workers.status(plan.cluster)).state !== "absent") return undefined;
+  } catch (error) {
+    request.log.warn({ err: error, plan: plan.id }, "a click is stored, and waits for the next pass");
+    return undefined;
+  }
+  return notice(
+    text`Your click is recorded, but ${code(plan.cluster)} has no worker just now. Unless one is back within ${formatDuration(START_WITHIN_MS)}, nothing will be changed.`,
+  );
+}
+
+async function act(office: Office, plan: Plan, click: PlanClick, request: Request): Promise<Message | undefined> {
+  const signed: Click = {
+    ...click.press,
+    user: click.who.user,
+    revoked: await revokedOf(office, plan, click),
+    at: Date.now(),
+    approvalsNeeded: approvalsNeeded(office.platform.config.approvals, plan.remedy),
+  };
+  const step = decide(plan, signed);
+  if (typeof step === "string") {
+    const rebuff = rebuffed(step, plan, click.press.attempt);
+    return "reason" in rebuff ? refuse(office, plan, click, rebuff) : rebuff.reply;
+  }
+  const barrier = writes(click) ? await barrierTo(office, plan) : undefined;
+  if (barrier) return refuse(office, plan, click, barrier);
+  try {
+    return await hasten(office, await office.store.commit(step), request);
+  } catch (error) {
+    if (!(error instanceof PlanConflict)) throw error;
+    const newer = await office.store.read(plan.id);
+    return newer ? act(office, newer, click, request) : UNKNOWN_PLAN;
+  }
+}
+
+async function answerTo(office: Office, click: PlanClick, request: Request): Promise<Message | undefined> {
+  const plan = await office.store.read(click.planId);
+  if (!plan) return UNKNOWN_PLAN;
+  const approvers = approversOfPlan(office.platform, plan);
+  if (!seesPlan(request.audience, plan)) return refuse(office, plan, click, outsideLimit(approvers));
+  // Refreshing is only asking again, which anyone may do.
+  const refusal =
+    click.press.attempt === "refresh" ? undefined : await vet(click.who.user, approvers, office.membersOf);
+  return refusal ? refuse(office, plan, click, refusal) : act(office, plan, click, request);
+}
+
+/** Checked before anything else, so that the attempt is audited whatever the channel is allowed. */
+async function turnAway(office: Office, click: PlanClick): Promise<Message> {
+  const plan = await office.store.read(click.planId);
+  return plan ? refuse(office, plan, click, fromElsewhere(approversOfPlan(office.platform, plan))) : UNKNOWN_PLAN;
+}
+
+export async function onPlanClick(office: Office, desk: Desk, click: PlanClick): Promise<void> {
+  const { platform } = office;
+  try {
+    const home = await platform.slack?.identity();
+    if (!home || click.who.team !== home.teamId) return await desk.tell(click.who, await turnAway(office, click));
+  } catch (error) {
+    platform.log.warn({ err: error, user: click.who.user, plan: click.planId }, "a click could not be checked");
+    return desk.tell(
+      click.who,
+      notice(text`Your click could not be checked, so nothing was changed. Try again in a minute.`),
+    );
+  }
+  await desk.attend(click.who, async (request) => {
+    const answer = await answerTo(office, click, request);
+    if (answer) await request.reply(answer);
+  });
+}

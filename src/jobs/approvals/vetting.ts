@@ -1,0 +1,22 @@
+import { type MembersOf, standingOf } from "../../approvals/authority.js";
+import type { Plan } from "../../approvals/plan.js";
+import { groupUnknown, notAnApprover, type Refusal } from "../../slack/approvals/refusals.js";
+import { type Audience, canSee, seesCluster } from "../../slack/audience.js";
+import { failureOf } from "../../slack/failure.js";
+
+/** Resolves with nothing where the person is an approver at this moment. */
+export async function vet(
+  user: string,
+  approvers: readonly string[],
+  membersOf: MembersOf,
+): Promise<Refusal | undefined> {
+  const standing = await standingOf(user, approvers, membersOf);
+  if (standing.is === "unknown") return groupUnknown(approvers, standing.group, failureOf(standing.error).code);
+  return standing.is === "approver" ? undefined : notAnApprover(approvers);
+}
+
+export function seesPlan(audience: Audience, { cluster, remedy: { workloads } }: Plan): boolean {
+  const isVisible = canSee(audience, cluster);
+  const isTheirs = workloads.length === 0 || workloads.some(({ namespace = "" }) => isVisible(namespace));
+  return seesCluster(audience, cluster) && isTheirs;
+}

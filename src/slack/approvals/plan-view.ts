@@ -1,0 +1,104 @@
+import { nodeNames } from "../../approvals/change.js";
+import { type Note, nodesWith, offersUndo, type Plan, type Signature } from "../../approvals/plan.js";
+import { describeConsequences } from "../../approvals/wording.js";
+import { code, type Text, text } from "../../diagnosis/text.js";
+import { restrictRemedy, restrictText } from "../../engine/restrict.js";
+import type { NodeRemedy } from "../../remedies/remedy.js";
+import { actions, context, section, sections } from "../views/blocks.js";
+import { type Message, message } from "../views/message.js";
+import { dateTime, mentionUser, mrkdwn } from "../views/mrkdwn.js";
+import { remedyView } from "../views/remedy.js";
+import { buttonsFor } from "./buttons.js";
+
+type CanSee = (namespace: string) => boolean;
+
+const UNDO_WARNINGS: Record<Plan["terms"]["undo"], Text> = {
+  allowed: [],
+  doubtful: text`Undo may be refused: it adds a ${code("NoExecute")} taint, which the bot's admission policy forbids by default.`,
+  barred: text`There will be no Undo: it would add a ${code("NoExecute")} taint, which the admission policy forbids the bot.`,
+};
+
+const OUTCOMES: Record<NonNullable<Plan["outcome"]>, string> = {
+  verified: "✅ Applied and verified",
+  "still-waiting": "⚠️ Applied, but not every pod has a node",
+  reversed: "⚠️ Applied, and then reversed by something else",
+};
+
+const ICONS: Record<Note["tone"], string> = { good: "✅", warning: "⚠️", undone: "↩️" };
+
+function signed(verb: string, signatures: readonly (Signature | undefined)[]): string[] {
+  const each = signatures.flatMap((one) => (one ? [`${mentionUser(one.user)} (${dateTime(one.at)})`] : []));
+  return each.length > 0 ? [`${verb} by ${each.join(" and ")}.`] : [];
+}
+
+function statusOf(plan: Plan): string[] {
+  const written = nodesWith(plan, "apply", "written");
+  const only = written.length < plan.remedy.nodes.length ? `, on ${mrkdwn(nodeNames(written))} only` : "";
+  const statuses: Record<Plan["state"], string[]> = {
+    proposed: plan.apply.approvals.length > 0 ? ["⏳ A second approver is needed."] : [],
+    applying: ["⏳ Checking the cluster again, and applying."],
+    applied: [plan.outcome ? `${OUTCOMES[plan.outcome]}${only}.` : `⏳ Applied${only}. Checking that it works.`],
+    undoing: ["⏳ Undoing."],
+    undone: ["↩️ Undone."],
+    dismissed: signed("Dismissed", [plan.closedBy]),
+    expired: ["⌛ This plan has expired. Refresh checks the cluster and offers it again."],
+    stale: ["🚫 Not applied: the cluster had changed."],
+    failed: ["🚫 Not applied: the reason is below. Refresh offers it again."],
+    refreshing: ["⏳ Checking the cluster again."],
+    superseded: signed("Refreshed", [plan.closedBy]).map((line) => `${line} The new plan is below.`),
+  };
+  return statuses[plan.state];
+}
+
+/** What someone should know before pressing the buttons that the plan now has. */
+function cautionsOf(plan: Plan, canSee: CanSee): string[] {
+  if (plan.state === "proposed") {
+    return plan.terms.undo === "allowed" ? [] : [`⚠️ ${mrkdwn(UNDO_WARNINGS[plan.terms.undo])}`];
+  }
+  if (!offersUndo(plan)) return [];
+  const second = plan.undo.approvals.length > 0 ? ["⏳ Undo needs a second approver."] : [];
+  return [
+    ...second,
+    `*If you undo it:* ${mrkdwn(restrictText(describeConsequences(plan.remedy, plan.consequences), canSee))}`,
+  ];
+}
+
+function footerOf(plan: Plan): string {
+  const { state, deadline, terms, cluster, id } = plan;
+  const isOpen = deadline !== undefined && (state === "proposed" || offersUndo(plan));
+  return [
+    isOpen && `${state === "proposed" ? "Expires" : "Undo until"} ${dateTime(deadline)}`,
+    isOpen && terms.approvalsNeeded > 1 && "needs two different approvers",
+    mrkdwn(text`${code(cluster)} · plan ${code(id)}`),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** A plan's own message, as it should now read. */
+export function planView(plan: Plan, canSee: CanSee): Message {
+  const remedy = remedyView(restrictRemedy(plan.remedy, canSee));
+  const history = [
+    ...signed("Approved", plan.apply.approvals),
+    ...signed("Undo approved", plan.undo.approvals),
+    ...statusOf(plan),
+  ];
+  const buttons = buttonsFor(plan);
+  return message([remedy.text, ...history].join("\n"), [
+    ...remedy.blocks,
+    ...sections([...history, ...cautionsOf(plan, canSee)]),
+    ...(buttons.length > 0 ? [actions(buttons)] : []),
+    context(footerOf(plan)),
+  ]);
+}
+
+export function noteView({ tone, words }: Note, canSee: CanSee): Message {
+  const line = `${ICONS[tone]} ${mrkdwn(restrictText(words, canSee))}`;
+  return message(line, [section(line)]);
+}
+
+/** The command to copy, and why it has no button. */
+export function readOnlyView(remedy: NodeRemedy, why: Text, canSee: CanSee): Message {
+  const view = remedyView(restrictRemedy(remedy, canSee));
+  return message(view.text, [...view.blocks, context(mrkdwn(why))]);
+}

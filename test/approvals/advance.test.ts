@@ -1,0 +1,231 @@
+import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { advance } from "../../src/approvals/advance.js";
+import { type AuditEntry, recentEntries, trimAudit } from "../../src/approvals/audit.js";
+import { isAfter } from "../../src/approvals/change.js";
+import { type Click, decide } from "../../src/approvals/clicks.js";
+import { Ledger } from "../../src/approvals/ledger.js";
+import { pause } from "../../src/approvals/pauses.js";
+import { INDEX, PlanConflict, PlanStore, type Step } from "../../src/approvals/plan-store.js";
+import { propose } from "../../src/approvals/proposal.js";
+import { approversOfFix } from "../../src/approvals/queries.js";
+import type { Cluster } from "../../src/cluster/cluster.js";
+import type { NodeEdit, WriteOutcome } from "../../src/cluster/node-writer.js";
+import { render } from "../../src/diagnosis/text.js";
+import { explain } from "../../src/engine/explain.js";
+import type { NodeRemedy } from "../../src/remedies/remedy.js";
+import { node, nodeIn, pod, podIn, snapshotOf } from "../support/objects.js";
+import { startMemoryRedis } from "../support/redis.js";
+import { clickOf, configOf, MAINTENANCE, PLACE } from "./plans.js";
+
+let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
+beforeAll(async () => {
+  redis = await startMemoryRedis();
+  vi.useFakeTimers({ toFake: ["Date"] });
+});
+afterEach(() => redis.client.flushall());
+afterAll(() => redis.stop());
+
+const POD = { kind: "Pod", namespace: "default", name: "web" };
+const UNSCHEDULABLE = {
+  type: "PodScheduled",
+  status: "False",
+  reason: "Unschedulable",
+  message: "0/1 nodes are available: 1 node(s) had untolerated taint(s).",
+};
+const TAINT = { ...MAINTENANCE, timeAdded: "2026-01-01T00:00:00Z" };
+
+/** One tainted node and one waiting pod, with a worker that can be made to die just before or after any call. */
+function stage() {
+  const snapshot = snapshotOf(
+    node("worker-1", { spec: { taints: [TAINT] } }),
+    pod("web", { status: { conditions: [UNSCHEDULABLE] } }),
+  );
+  const world = { edits: [] as NodeEdit[], events: new Set<string>(), audit: [] as AuditEntry[], steps: 0, diesAt: 0 };
+  const answers: WriteOutcome[] = [];
+  const step = () => {
+    if (++world.steps === world.diesAt) throw new Error("killed");
+  };
+  const mortal =
+    <Args extends unknown[], Result>(call: (...args: Args) => Result) =>
+    async (...args: Args) => {
+      step();
+      const result = await call(...args);
+      step();
+      return result;
+    };
+  const setTaints = (taints: (typeof MAINTENANCE)[], manager: string) =>
+    snapshot.put({ ...nodeIn(snapshot, "worker-1"), taints, taintsWriter: { manager, at: Date.now() } });
+  const edit = (_: unknown, wanted: NodeEdit): WriteOutcome => {
+    if (answers.length > 0) return answers.shift();
+    if (isAfter(nodeIn(snapshot, "worker-1"), wanted)) return { result: "already-so" };
+    world.edits.push(wanted);
+    setTaints(wanted.type === "add-taint" ? [wanted.taint] : [], "why-pending");
+    return { result: "written" };
+  };
+  const cluster = {
+    name: "prod",
+    snapshot,
+    writer: { edit: mortal(edit), recordEvent: async (_: unknown, { id }) => void world.events.add(id) },
+    health: () => ({ state: "current" }),
+    fetch: async () => false,
+    refresh: async () => {},
+  } as unknown as Cluster;
+
+  const ledger = new Ledger(redis.client, (entry) => world.audit.push(entry));
+  const store = new PlanStore(ledger);
+  const dying = Object.assign(new PlanStore(ledger), { commit: mortal((each: Step) => store.commit(each)) });
+  const engineOptions = async () => ({ now: Date.now() });
+  const bench = { store: dying, cluster, config: configOf(), lost: new AbortController().signal, engineOptions };
+  const remedy = explain(snapshot, POD, { now: Date.now() }).remedies.find(({ action }) => action === "remove-taint");
+
+  const click = async (id: string, attempt: Click["attempt"]) =>
+    store.commit(decide(await store.read(id), clickOf(attempt, { at: Date.now() })) as Step);
+  const offer = (key = PLACE.key) =>
+    store.create(
+      propose({ cluster: "prod", remedy: remedy as NodeRemedy, place: { ...PLACE, key } }, configOf(), Date.now()),
+    );
+  const failed = (_: unknown, error: unknown) => {
+    if ((error as Error).message !== "killed") throw error;
+  };
+  return {
+    world,
+    answers,
+    store,
+    cluster,
+    setTaints,
+    click,
+    offer,
+    approved: async (key?: string) => (await click((await offer(key)).id, "approve")).id,
+    /** Passes three seconds apart, with a scheduler between them. */
+    async run(passes = 4) {
+      for (let pass = 0; pass < passes; pass++) {
+        await advance(bench, { changed: async () => {}, failed });
+        if (nodeIn(snapshot, "worker-1").taints.length === 0)
+          snapshot.put({ ...podIn(snapshot, "web"), nodeName: "worker-1" });
+        vi.setSystemTime(Date.now() + 3000);
+      }
+    },
+    count: (event: string) => world.audit.filter((entry) => entry.event === event).length,
+    said: async (id: string) => (await store.read(id)).notes.map(({ words }) => render(words)).join("\n"),
+  };
+}
+
+/** Before and after each of: the intent, the patch, its record, the conclusion and the verdict. */
+const STEPS = Array.from({ length: 10 }, (_, index) => index + 1);
+
+describe("a worker that dies", () => {
+  test.each(STEPS)("at step %i leaves one change and one record, with a rival plan waiting", async (diesAt) => {
+    const { world, approved, run, count, store } = stage();
+    const ids = [await approved("one"), await approved("two")];
+    world.diesAt = diesAt;
+    await run();
+    expect(world.steps).toBeGreaterThanOrEqual(diesAt);
+    expect([world.edits.length, world.events.size, count("written"), count("verified"), count("stale")]).toEqual([
+      1, 1, 1, 1, 1,
+    ]);
+    expect((await Promise.all(ids.map((id) => store.read(id)))).map(({ state }) => state).sort()).toEqual([
+      "applied",
+      "stale",
+    ]);
+  });
+
+  test.each(STEPS.slice(0, 8))("at step %i of an Undo restores exactly what was there, once", async (diesAt) => {
+    const { world, approved, run, count, click } = stage();
+    const id = await approved();
+    await run();
+    await click(id, "undo");
+    Object.assign(world, { steps: 0, diesAt });
+    await run();
+    expect(world.steps).toBeGreaterThanOrEqual(diesAt);
+    expect(world.edits.slice(1)).toEqual([{ type: "add-taint", taint: TAINT }]);
+    expect([count("undone"), count("reversed"), await redis.client.zcard(INDEX.work("prod"))]).toEqual([1, 0, 0]);
+  });
+
+  test("after its patch does not send it again, if a controller has put the taint back meanwhile", async () => {
+    const { world, approved, run, cluster, setTaints, said } = stage();
+    const id = await approved();
+    world.diesAt = 4;
+    await run(1);
+    setTaints([TAINT], "pool-controller");
+    cluster.snapshot.put({ ...podIn(cluster.snapshot, "web"), nodeName: "" });
+    await run();
+    expect(world.edits).toHaveLength(1);
+    expect(await said(id)).toMatch(/^The write to `worker-1` was interrupted/);
+  });
+});
+
+describe("an approved plan writes nothing", () => {
+  test.each<[string, (scene: ReturnType<typeof stage>) => unknown, RegExp]>([
+    ["five minutes after the click", () => vi.setSystemTime(Date.now() + 300_000), /lapsed/],
+    [
+      "once the cluster is paused",
+      ({ store }) => pause(store.ledger, { cluster: "prod", user: "U0BO", channel: "C0", at: Date.now() }, 60_000),
+      /paused/,
+    ],
+    [
+      "if the cluster cannot be read",
+      ({ cluster }) => Object.assign(cluster, { refresh: () => Promise.reject(new Error("Refused.")) }),
+      /read afresh. Refused/,
+    ],
+    [
+      "on a stale snapshot",
+      ({ cluster }) => Object.assign(cluster, { health: () => ({ state: "stale", problem: "Silent." }) }),
+      /read afresh. Silent/,
+    ],
+    [
+      "if the API server keeps failing",
+      ({ answers }) => answers.push(...Array(3).fill({ result: "unknown", detail: "500" })),
+      /kept failing: "500"/,
+    ],
+    [
+      "and claims nothing, if someone else was quicker",
+      ({ answers }) => answers.push({ result: "already-so" }),
+      /Someone else/,
+    ],
+  ])("%s", async (_, change, why) => {
+    const scene = stage();
+    const id = await scene.approved();
+    await change(scene);
+    await scene.run(5);
+    expect([scene.world.edits, scene.count("written"), scene.count("failed")]).toEqual([[], 0, 1]);
+    expect(await scene.said(id)).toMatch(new RegExp(`^Nothing was changed.*${why.source}`));
+  });
+});
+
+describe("the record", () => {
+  test("holds one proposal for a job that runs twice, and one approval for two clicks that race", async () => {
+    const { offer, store, count } = stage();
+    const [plan] = await Promise.all([offer(), offer()]);
+    const step = decide(plan, clickOf("approve", { at: Date.now() })) as Step;
+    const results = await Promise.allSettled([store.commit(step), store.commit(step)]);
+    expect(results).toMatchObject([{ status: "fulfilled" }, { reason: expect.any(PlanConflict) }]);
+    expect([count("proposed"), count("approved")]).toEqual([1, 1]);
+  });
+
+  test("credits the approver from the moment of the patch, until the change is reversed", async () => {
+    const { approved, run, world, setTaints, said } = stage();
+    const credited = (workload = POD) =>
+      approversOfFix(redis.client, { cluster: "prod", workloads: [workload], since: 0 });
+    const id = await approved();
+    expect(await credited()).toEqual([]);
+    world.diesAt = 4;
+    await run(1);
+    expect([await credited(), await credited({ ...POD, name: "other" })]).toEqual([["U0ANA"], []]);
+    await run();
+    setTaints([TAINT], "pool-controller");
+    await run(1);
+    expect(await said(id)).toMatch(/came back.*`pool-controller`/);
+    expect(await credited()).toEqual([]);
+  });
+
+  test("is searched past its first page, newest first, and trimmed by age", async () => {
+    const { store } = stage();
+    const entry = (at: number): AuditEntry => ({ version: 1, at, event: "paused", cluster: "prod", users: [] });
+    await store.ledger.record(Array.from({ length: 250 }, (_, at) => entry(at)));
+    const oldest = () => recentEntries(redis.client, ["prod", "staging"], 2, ({ at }) => at < 3);
+    await trimAudit(redis.client, "prod", Date.now() - 3_600_000);
+    expect(await oldest()).toEqual([entry(2), entry(1)]);
+    await trimAudit(redis.client, "prod", Date.now() + 3_600_000);
+    expect(await oldest()).toEqual([]);
+  });
+});
