@@ -1,0 +1,85 @@
+import type { Server } from "node:http";
+import { openCluster } from "../cluster/open.js";
+import { clusterSource } from "../config/clusters.js";
+import { clusterQueue } from "../jobs/jobs.js";
+import { OUTBOX_QUEUE } from "../jobs/outbox/delivery.js";
+import { startOpsServer } from "../ops/server.js";
+import { waitUntil } from "../ops/waiting.js";
+import { startChores } from "./chores.js";
+import { registerGauges } from "./gauges.js";
+import type { Core } from "./platform.js";
+import { checkToken, type SlackRole, slackRole, startCourier } from "./slack-role.js";
+import { ClusterWorker } from "./worker-role.js";
+
+const DRAIN_MS = 8000;
+
+/** The parts that a process's role calls for, started and stopped in order. */
+export class Bot {
+  readonly #workers: readonly ClusterWorker[];
+  readonly #slackRole: SlackRole | undefined;
+  #ops: Server | undefined;
+  #courier: { stop(): Promise<void> } | undefined;
+  #chores: { stop(): void } | undefined;
+  #state: "starting" | "ready" | "stopping" = "starting";
+
+  constructor(private readonly core: Core) {
+    const { settings, config, slack, log } = core.platform;
+    const clusters = settings.served.map((name) =>
+      openCluster(clusterSource(name, config.clusters[name] ?? {}), { log: log.child({ cluster: name }) }),
+    );
+    this.#workers = clusters.map((cluster) => new ClusterWorker(core, cluster));
+    this.#slackRole = slack && settings.role !== "worker" ? slackRole(core, slack) : undefined;
+    registerGauges(core, clusters);
+  }
+
+  /** Slack is answered from the first, while slow clusters are still being read. */
+  async start(): Promise<void> {
+    const { platform, features, metrics } = this.core;
+    const { settings, slack, log } = platform;
+    const isReady = (): boolean => this.#state === "ready";
+    this.#ops = await startOpsServer({
+      host: settings.host,
+      port: settings.opsPort,
+      registry: metrics.registry,
+      isReady,
+    });
+    if (slack) {
+      await checkToken(this.core, slack);
+      this.#courier = startCourier(this.core, slack);
+    }
+    await Promise.all([...this.#workers.map((worker) => worker.start()), this.#slackRole?.start()]);
+    if (this.#state === "stopping") return;
+    this.#chores = startChores(
+      platform,
+      features.flatMap(({ chores = [] }) => chores),
+    );
+    this.#state = "ready";
+    log.info({ role: settings.role, clusters: settings.served, ops: this.#ops.address() }, "Ready");
+  }
+
+  /** Takes no new requests, and gives those that have come a few seconds to be answered. The rest stay in Redis. */
+  async stop(): Promise<void> {
+    const wasReady = this.#state === "ready";
+    this.#state = "stopping";
+    this.#chores?.stop();
+    await this.#slackRole?.stop();
+    const isForgetful = !this.core.platform.settings.redisUrl && !(await this.core.platform.durable());
+    if (wasReady) await waitUntil(() => this.#isDrained(isForgetful).catch(() => true), DRAIN_MS);
+    await Promise.all(this.#workers.map((worker) => worker.stop()));
+    if (isForgetful) await this.#slackRole?.abandon();
+    await this.#courier?.stop();
+    this.#ops?.close().closeAllConnections();
+    await this.core.connection.close();
+  }
+
+  async #isDrained(isForgetful: boolean): Promise<boolean> {
+    const { queues, platform } = this.core;
+    for (const name of platform.settings.served) {
+      if ((await queues.open(clusterQueue(name)).getJobCountByTypes("wait", "active")) > 0) return false;
+    }
+    if (!this.#courier) return true;
+    // A post that waits for its turn is lost only with a Redis that goes when this process does.
+    const delayed = isForgetful ? (["delayed"] as const) : [];
+    return (await queues.open(OUTBOX_QUEUE).getJobCountByTypes("wait", "active", ...delayed)) === 0;
+  }
+}

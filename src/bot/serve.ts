@@ -1,0 +1,35 @@
+import { once } from "node:events";
+import { loadSettings } from "../config/settings.js";
+import { createLog } from "../ops/log.js";
+import { within } from "../ops/waiting.js";
+import { connectRedis } from "../redis/connection.js";
+import { Bot } from "./bot.js";
+import { assemble } from "./platform.js";
+
+/** Kubernetes kills a pod 30 seconds after SIGTERM. */
+const STOP_MS = 25_000;
+
+export interface ServeOptions {
+  readonly role?: "slack" | "worker";
+  readonly clusters: readonly string[];
+}
+
+/** Runs the bot until SIGTERM or SIGINT, and resolves to the exit status. Bad settings reject with one message. */
+export async function serve(options: ServeOptions): Promise<number> {
+  const settings = loadSettings({ ...options, env: process.env });
+  const log = createLog(settings);
+  const signalled = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+  // npm passes on a signal that the terminal has already sent, and the second must not cut the stop short.
+  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => log.info({ signal }, "Stopping"));
+  // One lost promise is no reason to stop answering everyone else.
+  process.on("unhandledRejection", (err) => log.error({ err }, "A promise was rejected, and nothing handled it"));
+  const bot = new Bot(assemble(settings, await connectRedis(settings, log), log));
+  try {
+    await Promise.race([bot.start(), signalled]);
+    await signalled;
+  } finally {
+    await within(STOP_MS, bot.stop());
+  }
+  log.info("Stopped");
+  return 0;
+}

@@ -1,0 +1,66 @@
+import { SettingsError } from "../config/problems.js";
+import { Courier } from "../jobs/outbox/courier.js";
+import { OUTBOX_QUEUE } from "../jobs/outbox/delivery.js";
+import { Questions } from "../jobs/questions/ask.js";
+import { waitUntil, within } from "../ops/waiting.js";
+import type { SlackApi } from "../slack/api.js";
+import { createSlackApp } from "../slack/app.js";
+import { listenForCommands } from "../slack/commands.js";
+import { FrontDesk } from "../slack/desk.js";
+import { failureOf } from "../slack/failure.js";
+import type { CommandHandlers } from "./feature.js";
+import type { Core } from "./platform.js";
+
+const COURIERS = 32;
+const FINISH_REQUESTS_MS = 3000;
+
+export interface SlackRole {
+  start(): Promise<void>;
+  /** Takes no more requests, and finishes those that have come. */
+  stop(): Promise<void>;
+  /** Tells those who still wait that their question will be lost. */
+  abandon(): Promise<void>;
+}
+
+/** A token that Slack refuses stops the start. A Slack that is down does not. */
+export async function checkToken({ platform }: Core, slack: SlackApi): Promise<void> {
+  try {
+    await slack.identity();
+  } catch (error) {
+    const { code } = failureOf(error);
+    if (/auth|token|account_inactive/.test(code)) {
+      throw new SettingsError([
+        `Slack refused SLACK_BOT_TOKEN (${code}). Copy it again from the Slack app's OAuth & Permissions page.`,
+      ]);
+    }
+    platform.log.error({ error: code }, "Slack cannot be reached. Check the network and SLACK_API_URL.");
+  }
+}
+
+export function startCourier(
+  { platform, connection, queues, metrics }: Core,
+  slack: SlackApi,
+): { stop(): Promise<void> } {
+  const courier = new Courier({ ...platform, slack, metrics, patient: connection.patient });
+  return queues.work(OUTBOX_QUEUE, COURIERS, (job, token) => courier.deliver(job, token));
+}
+
+export function slackRole({ platform, features, metrics }: Core, slack: SlackApi): SlackRole {
+  const { app, inlet } = createSlackApp(platform.settings, slack, platform.log);
+  const questions = new Questions(platform);
+  const desk = new FrontDesk(platform, slack, (command, request) => questions.ask(command, request));
+  const answering: CommandHandlers = { explain: desk.ask, scan: desk.ask };
+  listenForCommands(app, desk, platform, Object.assign(answering, ...features.map(({ commands }) => commands)));
+  for (const feature of features) feature.listen?.(app, desk);
+  metrics.gauge("slack_connected", "Whether Slack can reach this process.", [], async () => [
+    [{}, Number(inlet.isConnected)],
+  ]);
+  return {
+    start: () => inlet.start(),
+    async stop(): Promise<void> {
+      await within(FINISH_REQUESTS_MS, inlet.stop());
+      await waitUntil(() => desk.busy === 0, FINISH_REQUESTS_MS);
+    },
+    abandon: () => within(FINISH_REQUESTS_MS, questions.abandon()),
+  };
+}

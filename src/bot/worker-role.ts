@@ -1,0 +1,85 @@
+import type { Job } from "bullmq";
+import type { Cluster } from "../cluster/cluster.js";
+import { envelope, envelopeSchema, type ServedCluster } from "../jobs/job.js";
+import { clusterQueue } from "../jobs/jobs.js";
+import { BACKGROUND_PRIORITY } from "../jobs/queues.js";
+import { type LiveStatus, STARTING } from "../jobs/workers.js";
+import { engineOptionsFor } from "../lookup/engine-options.js";
+import type { Core } from "./platform.js";
+
+/** Enough that a question finds a free slot however many sweeps and writes are under way. */
+const CONCURRENCY = 32;
+const CHECK_SCHEDULES_EVERY_MS = 5000;
+
+interface Stoppable {
+  stop(): Promise<void> | void;
+}
+
+/** Watches one cluster, and works on its queue. */
+export class ClusterWorker {
+  readonly #served: ServedCluster;
+  readonly #running: Stoppable[] = [];
+  #stopped = false;
+
+  constructor(
+    private readonly core: Core,
+    readonly cluster: Cluster,
+  ) {
+    const { patience } = core.platform.config;
+    const limiting = core.features.find(({ remedyPolicy }) => remedyPolicy);
+    this.#served = {
+      cluster,
+      engineOptions: async () =>
+        engineOptionsFor(cluster, { patience, policy: await limiting?.remedyPolicy?.(cluster) }),
+    };
+  }
+
+  /** Resolves once the first list has ended, well or badly. Until then, questions wait in the queue. */
+  async start(): Promise<void> {
+    const { platform, queues } = this.core;
+    const { cluster } = this;
+    let starting = true;
+    const status = (): LiveStatus => (starting ? STARTING : cluster.health());
+    this.#running.push(cluster, await platform.workers.announce(cluster.name, status));
+    await cluster.start();
+    starting = false;
+    if (this.#stopped) return;
+    platform.log.info({ cluster: cluster.name, health: cluster.health() }, "Serving a cluster");
+    const worker = queues.work(clusterQueue(cluster.name), CONCURRENCY, (job) => this.#run(job));
+    const timer = setInterval(() => this.#schedule(), CHECK_SCHEDULES_EVERY_MS);
+    this.#running.push(worker, { stop: () => clearInterval(timer) });
+    await this.#schedule({ replace: true });
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    for (const part of this.#running.toReversed()) await part.stop();
+  }
+
+  async #run(job: Job): Promise<void> {
+    const handler = this.core.features.flatMap(({ handlers = [] }) => handlers).find(({ name }) => name === job.name);
+    if (!handler) throw new Error(`This release knows no job "${job.name}". Upgrade this worker.`);
+    const { id = job.id ?? job.name, data } = envelopeSchema.parse(job.data);
+    await handler.run(data, {
+      id,
+      log: this.core.platform.log.child({ id, cluster: this.cluster.name, job: job.name }),
+      served: this.#served,
+      isLastAttempt: job.attemptsMade + 1 >= (job.opts.attempts ?? 1),
+    });
+  }
+
+  /** A scheduler is lost with Redis's data, and stops if an outage falls between one job and the next. */
+  async #schedule({ replace = false } = {}): Promise<void> {
+    try {
+      const queue = this.core.queues.open(clusterQueue(this.cluster.name));
+      for (const { job, everyMs } of this.core.features.flatMap(({ schedules = [] }) => schedules)) {
+        const next = replace ? undefined : (await queue.getJobScheduler(job.name))?.next;
+        if (next !== undefined && next > Date.now() - CHECK_SCHEDULES_EVERY_MS) continue;
+        const opts = { priority: BACKGROUND_PRIORITY, removeOnComplete: true, removeOnFail: true };
+        await queue.upsertJobScheduler(job.name, { every: everyMs }, { name: job.name, data: envelope({}), opts });
+      }
+    } catch (err) {
+      this.core.platform.log.debug({ err }, "Could not check the job schedulers");
+    }
+  }
+}
