@@ -1,7 +1,6 @@
 import type { Node } from "../snapshot/kinds/node.js";
 import { hasEnded, type Pod } from "../snapshot/kinds/pod.js";
 import type { Kind } from "../snapshot/kinds.js";
-import { compareRefs } from "../snapshot/object-ref.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Blocker, Gap } from "./blockers.js";
 
@@ -32,18 +31,6 @@ export function remembering<Key, Value>(build: (key: Key) => Value): (key: Key) 
 /** The node that a pod takes room on. The scheduler forgets ended pods, and those whose node is gone. */
 export function hostOf(snapshot: Snapshot, pod: Pod): Node | undefined {
   return pod.nodeName && !hasEnded(pod) ? snapshot.get("Node", pod.nodeName) : undefined;
-}
-
-/** The node's own and nominated pods that pass the test, in name order. */
-export function holdersOn(
-  snapshot: Snapshot,
-  node: Node,
-  nominated: readonly Pod[],
-  holds: (pod: Pod) => boolean,
-): Pod[] {
-  const holders = nominated.filter(holds);
-  for (const pod of snapshot.pods.onNode(node.name)) if (holds(pod)) holders.push(pod);
-  return holders.sort(compareRefs);
 }
 
 export function allOf(checks: readonly NodeCheck[]): NodeCheck | undefined {

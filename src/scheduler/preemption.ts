@@ -77,6 +77,7 @@ function prove(snapshot: Snapshot, pod: Pod, candidate: Preemption): Preemption 
  * since it also weighs disruption budgets and start times.
  */
 export function preemptionOptions(snapshot: Snapshot, pod: Pod, placement: Placement): Preemption | undefined {
+  if (snapshot.pods.lowestPriority >= pod.spec.priority) return undefined;
   const candidates = placement.verdicts
     .flatMap((verdict) => candidateOn(snapshot, pod, verdict) ?? [])
     .sort((a, b) => a.victims.length - b.victims.length);

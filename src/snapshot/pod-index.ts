@@ -4,20 +4,41 @@ import type { Resources } from "./quantity.js";
 import { type Labels, matchesSelector, type Selector } from "./selector.js";
 
 const NO_REQUESTS: Resources = new Map();
+const ANY_LABELS = "";
+
+/** The labels, as `key=value`, of which a pod needs one to match the selector. */
+function anchorsOf(selector: Selector | undefined): string[] {
+  const anchor = selector?.find(({ operator }) => operator === "In");
+  return anchor ? anchor.values.map((value) => `${anchor.key}=${value}`) : [ANY_LABELS];
+}
 
 /** The look-ups over pods that would otherwise scan them all, kept up to date as pods come and go. */
 export class PodIndex {
   readonly #byNode = new MultiMap<string, Pod>();
+  readonly #listeningByNode = new MultiMap<string, Pod>();
+  readonly #mountingByNode = new MultiMap<string, Pod>();
   readonly #byNomination = new MultiMap<string, Pod>();
   readonly #byClaim = new MultiMap<string, Pod>();
   readonly #byTrait = new MultiMap<"waiting" | "unsettled" | "repelling", Pod>();
   /** A workload's pods share one Labels object, so a selector is tried once for them all. */
   readonly #byLabels = new Map<string, MultiMap<Labels, Pod>>();
+  readonly #byRepelledLabel = new MultiMap<string, Pod>();
+  readonly #countByPriority = new Map<number, number>();
   readonly #requested = new Map<string, Map<string, bigint>>();
 
   /** The pods that take room on a node: bound to it and not ended, terminating ones included. */
   onNode(nodeName: string): ReadonlySet<Pod> {
     return this.#byNode.get(nodeName);
+  }
+
+  /** Those of `onNode` that have a host port. */
+  listeningOn(nodeName: string): ReadonlySet<Pod> {
+    return this.#listeningByNode.get(nodeName);
+  }
+
+  /** Those of `onNode` that have a claim or a disk. */
+  mountingOn(nodeName: string): ReadonlySet<Pod> {
+    return this.#mountingByNode.get(nodeName);
   }
 
   requestedOn(nodeName: string): Resources {
@@ -46,6 +67,17 @@ export class PodIndex {
   /** Pods on a node that have required anti-affinity. */
   get repelling(): ReadonlySet<Pod> {
     return this.#byTrait.get("repelling");
+  }
+
+  /** Those of `repelling` whose rules might be aimed at a pod with these labels. */
+  mayRepel(labels: Labels): ReadonlySet<Pod> {
+    const anchors = [ANY_LABELS, ...Array.from(labels, ([key, value]) => `${key}=${value}`)];
+    return new Set(anchors.flatMap((anchor) => [...this.#byRepelledLabel.get(anchor)]));
+  }
+
+  /** Of the pods on a node. Infinity where there are none. */
+  get lowestPriority(): number {
+    return Math.min(...this.#countByPriority.keys());
   }
 
   /** The namespaces that hold a pod. */
@@ -80,7 +112,16 @@ export class PodIndex {
 
   #markOnNode(pod: Pod, present: boolean): void {
     this.#byNode.mark(pod.nodeName, pod, present);
+    const isListening = pod.spec.containers.some(({ hostPorts }) => hostPorts.length > 0);
+    if (isListening) this.#listeningByNode.mark(pod.nodeName, pod, present);
+    if (pod.spec.volumes.length > 0) this.#mountingByNode.mark(pod.nodeName, pod, present);
     if (pod.spec.podAntiAffinity.length > 0) this.#byTrait.mark("repelling", pod, present);
+    for (const { selector } of pod.spec.podAntiAffinity) {
+      for (const anchor of anchorsOf(selector)) this.#byRepelledLabel.mark(anchor, pod, present);
+    }
+    const peers = (this.#countByPriority.get(pod.spec.priority) ?? 0) + (present ? 1 : -1);
+    if (peers > 0) this.#countByPriority.set(pod.spec.priority, peers);
+    else this.#countByPriority.delete(pod.spec.priority);
     const totals = this.#requested.get(pod.nodeName) ?? new Map<string, bigint>();
     for (const [resource, amount] of pod.requests) {
       totals.set(resource, (totals.get(resource) ?? 0n) + (present ? amount : -amount));

@@ -16,7 +16,7 @@ function byDomain(snapshot: Snapshot, pods: readonly Pod[], topologyKey: string)
   return domains;
 }
 
-/** Only a pod that matches every term counts. A nominated pod may never arrive, so it satisfies none. */
+/** Only a pod that matches every term counts. */
 function checkAffinity({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
   const terms = pod.spec.podAffinity;
   const [first, ...others] = terms;
@@ -30,8 +30,9 @@ function checkAffinity({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
   return rules.map(({ term, domains }) => {
     const noLabel: InterPodBlocker[] = [{ filter, reason: "affinity", term, lacksLabel: true }];
     const noPartner: InterPodBlocker[] = [{ filter, reason: "affinity", term, lacksLabel: false }];
-    return ({ labels }) => {
+    return ({ labels }, nominated) => {
       if (!labels.has(term.topologyKey)) return noLabel;
+      if (nominated.some((other) => terms.every(selects(other)))) return [];
       return isFirstOfItsKind || !seesAll || domains.has(labels.get(term.topologyKey)) ? [] : noPartner;
     };
   });
@@ -65,7 +66,7 @@ function checkRepelled({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
     terms.filter(({ selector }) => matchesSelector(selector, pod.labels)),
   );
   const carriers = new Map<PodAffinityTerm, Pod[]>();
-  for (const other of snapshot.pods.repelling) {
+  for (const other of snapshot.pods.mayRepel(pod.labels)) {
     for (const term of aimedAtLabels(other.spec.podAntiAffinity)) {
       if (readsNamespaceLabels(term)) canRelyOn("Namespace");
       if (!termSelects(snapshot, term, other.namespace, pod)) continue;

@@ -1,5 +1,6 @@
 import type { HostPort, PodSpec } from "../../snapshot/kinds/pod-spec.js";
-import { type Attempt, holdersOn, type NodeCheck, remembering } from "../filter.js";
+import { compareRefs } from "../../snapshot/object-ref.js";
+import { type Attempt, type NodeCheck, remembering } from "../filter.js";
 import { minorVersionOf } from "../version.js";
 
 const ANY_ADDRESS = "0.0.0.0";
@@ -25,7 +26,9 @@ export function nodePorts({ snapshot, pod }: Attempt): NodeCheck | undefined {
 
   return (node, nominated) =>
     wanted.flatMap(({ port, isHeldBy }) => {
-      const holders = holdersOn(snapshot, node, nominated, ({ spec }) => isHeldBy(spec));
+      const holders = [...snapshot.pods.listeningOn(node.name), ...nominated]
+        .filter(({ spec }) => isHeldBy(spec))
+        .sort(compareRefs);
       return holders.length > 0 ? { filter: "NodePorts", port, holders } : [];
     });
 }

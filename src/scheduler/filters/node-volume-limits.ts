@@ -1,6 +1,8 @@
 import type { Node } from "../../snapshot/kinds/node.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
 import { groupBy } from "../../snapshot/multi-map.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
+import type { Blocker } from "../blockers.js";
 import type { Attempt, NodeCheck } from "../filter.js";
 import { minorVersionOf } from "../version.js";
 import { type Attachable, attachablesOf } from "../volumes/attachable.js";
@@ -26,20 +28,20 @@ export function nodeVolumeLimits({ snapshot, pod, canRelyOn }: Attempt): NodeChe
   canRelyOn("CSINode");
   if (attachmentsCount) canRelyOn("VolumeAttachment");
 
-  return (node, nominated) =>
-    drivers.flatMap((driver) => {
-      const limit = snapshot.get("CSINode", node.name)?.drivers.find(({ name }) => name === driver)?.limit;
-      if (limit === undefined) return [];
-      const users = [...snapshot.pods.onNode(node.name), ...nominated].filter(({ spec }) => spec.volumes.length > 0);
-      const mounted = users.flatMap((user) => attachablesOf(snapshot, user));
-      const inUse = handlesOf(mounted, driver);
-      // As upstream, a volume that is still attached though no pod uses it counts twice if this pod wants it.
-      const wanted = [...handlesOf(own, driver)].filter((handle) => !inUse.has(handle)).length;
-      const attached = attachmentsCount
-        ? handlesOf([...mounted, ...attachedTo(snapshot, node)], driver).size
-        : inUse.size;
-      return wanted > 0 && attached + wanted > limit
-        ? { filter: "NodeVolumeLimits", driver, limit, attached, wanted }
-        : [];
-    });
+  const overLimit = (node: Node, driver: string, nominated: readonly Pod[]): Blocker | undefined => {
+    const limit = snapshot.get("CSINode", node.name)?.drivers.find(({ name }) => name === driver)?.limit;
+    if (limit === undefined) return undefined;
+    const users = [...snapshot.pods.mountingOn(node.name), ...nominated];
+    const mounted = users.flatMap((user) => attachablesOf(snapshot, user));
+    const inUse = handlesOf(mounted, driver);
+    // As upstream, a volume that is still attached though no pod uses it counts twice if this pod wants it.
+    const wanted = [...handlesOf(own, driver)].filter((handle) => !inUse.has(handle)).length;
+    const attached = attachmentsCount
+      ? handlesOf([...mounted, ...attachedTo(snapshot, node)], driver).size
+      : inUse.size;
+    if (wanted === 0 || attached + wanted <= limit) return undefined;
+    return { filter: "NodeVolumeLimits", driver, limit, attached, wanted };
+  };
+
+  return (node, nominated) => drivers.flatMap((driver) => overLimit(node, driver, nominated) ?? []);
 }

@@ -2,7 +2,7 @@ import type { Pod } from "../../snapshot/kinds/pod.js";
 import type { InlineDisk, Volume } from "../../snapshot/kinds/pod-volumes.js";
 import { compareRefs } from "../../snapshot/object-ref.js";
 import type { Blocker } from "../blockers.js";
-import { type Attempt, holdersOn, hostOf, type NodeCheck } from "../filter.js";
+import { type Attempt, hostOf, type NodeCheck } from "../filter.js";
 import { directClaimsOf } from "../volumes/claims.js";
 
 function clash(disk: InlineDisk, other: Volume): boolean {
@@ -28,9 +28,9 @@ export function volumeRestrictions({ snapshot, pod }: Attempt): NodeCheck | unde
   return (node, nominated) => {
     const blockers: Blocker[] = [];
     for (const disk of disks) {
-      const holders = holdersOn(snapshot, node, nominated, ({ spec }) =>
-        spec.volumes.some((each) => clash(disk, each)),
-      );
+      const holders = [...snapshot.pods.mountingOn(node.name), ...nominated]
+        .filter(({ spec }) => spec.volumes.some((each) => clash(disk, each)))
+        .sort(compareRefs);
       if (holders.length > 0) blockers.push({ filter: "VolumeRestrictions", reason: "disk", disk, holders });
     }
     for (const { claim, users, placed } of exclusive) {
