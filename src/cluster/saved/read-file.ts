@@ -36,9 +36,9 @@ function checkSize(bytes: number): void {
 }
 
 async function splitterFor(head: string, onPiece: (piece: Piece) => void): Promise<Splitter> {
-  if (/^\s*[{[]/.test(head)) return new JsonSplitter(onPiece);
   const mistake = MISTAKES.find(([pattern]) => pattern.test(head.slice(0, HEAD_LENGTH)));
   if (mistake) throw new FileFault(mistake[1]);
+  if (/^\s*[{[]/.test(head)) return new JsonSplitter(onPiece);
   const { YamlSplitter } = await import("./split-yaml.js");
   return new YamlSplitter(onPiece);
 }
