@@ -134,7 +134,7 @@ export function deadlock(cycle: readonly ObjectRef[]): Outcome {
   const members = cycle.toSorted(compareRefs);
   const message =
     members.length === 1
-      ? text`Deadlock: ${names(members)} is held back by the very thing that it must run to put right.`
+      ? text`Deadlock: ${names(members)} is blocked by something that only it can clear.`
       : text`Deadlock: ${names(members)} wait on each other, so none of them can start.`;
   return stuck(
     cause("dependency-deadlock", {
@@ -143,7 +143,7 @@ export function deadlock(cycle: readonly ObjectRef[]): Outcome {
       identity: members.map(refKey).join(),
       advice: [
         {
-          message: text`Waiting will not help. Break the cycle: let ${names(members, 1)} start without what it waits for, with a toleration or an exemption.`,
+          message: text`Waiting will not help. Break the cycle: let ${names(members.slice(0, 1))} start without what it waits for.`,
         },
       ],
     }),

@@ -2,6 +2,7 @@ import { conditionOf } from "../snapshot/kinds/fields.js";
 import { isReady, type Node } from "../snapshot/kinds/node.js";
 import type { Inquiry } from "./inquiry.js";
 import { kindOfTaint } from "./known-taints.js";
+import { code, type Text, text } from "./text.js";
 
 const ROLE = "node-role.kubernetes.io/";
 const CONTROL_PLANE_ROLES = ["control-plane", "controlplane", "master"];
@@ -24,12 +25,15 @@ export function workersOf(inquiry: Inquiry): readonly Node[] {
   );
 }
 
-/** Ready, under no pressure, and not on its way out. */
+/** What makes a node no place for new pods, whether or not a taint says so. */
+export function troubleOf(node: Node): Text | undefined {
+  if (!isReady(node)) return text`it is not ready`;
+  const condition = TROUBLE_CONDITIONS.find((type) => conditionOf(node, type)?.status === "True");
+  if (condition) return text`it reports ${code(condition)}`;
+  const isLeaving = node.taints.some((taint) => ["leaving", "unreachable"].includes(kindOfTaint(taint).family));
+  return isLeaving || node.deletedAt !== undefined ? text`it is on its way out` : undefined;
+}
+
 export function isHealthy(node: Node): boolean {
-  return (
-    isReady(node) &&
-    node.deletedAt === undefined &&
-    TROUBLE_CONDITIONS.every((type) => conditionOf(node, type)?.status !== "True") &&
-    node.taints.every((taint) => !["leaving", "unreachable"].includes(kindOfTaint(taint).family))
-  );
+  return troubleOf(node) === undefined;
 }

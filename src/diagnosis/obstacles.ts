@@ -154,7 +154,7 @@ function rate(inquiry: Inquiry, pod: Pod, node: Node, blocker: Blocker): Rating 
     case "InterPodAffinity":
       return reason === "affinity"
         ? rating(DISTANCE.wrongPlace, DEPTH.wrongPlace)
-        : rating(DISTANCE.full + 1, DEPTH.crowded);
+        : { ...rating(DISTANCE.full + 1, DEPTH.crowded), key: "anti-affinity" };
     default:
       return rating(DISTANCE.full, DEPTH.crowded);
   }

@@ -11,6 +11,9 @@ export interface Outcome {
   readonly summary?: Text;
   /** Ties a distant root cause to the subject: "…, so `edge-1` has no network". */
   readonly consequence?: Text;
+  /** The pod asks for a label that no node has: by a slip of its author's, or one that an empty pool would bring. */
+  readonly isSlip?: boolean;
+  readonly isSuppliable?: boolean;
   /** The one thing between the subject and a node, where a change to nodes might lift it. */
   readonly lever?: Obstacle;
 }
@@ -34,8 +37,9 @@ export function after(symptoms: readonly Cause[], outcome: Outcome): Outcome {
 
 /** The subject waits on something else, whose own outcome carries the chain on. */
 export function waitingOn(link: Cause, dependency: Outcome, consequence: Text): Outcome {
-  if (dependency.state === "progressing")
-    return progressing(text`${link.message} ${summaryOf(dependency)}`, [link, ...dependency.chain]);
+  if (dependency.state === "progressing") {
+    return progressing(text`${link.message} That is still under way.`, [link, ...dependency.chain]);
+  }
   if (dependency.chain.length === 0) return stuck(link);
   const isCycle = dependency.chain.at(-1)?.code === "dependency-deadlock";
   return { state: "stuck", chain: [link, ...dependency.chain], consequence: isCycle ? undefined : consequence };

@@ -25,10 +25,15 @@ export function codes(values: Iterable<string>, atMost = 5): Text {
   return series([...all.slice(0, atMost).map(code), ...(all.length > atMost ? [`${all.length - atMost} more`] : [])]);
 }
 
+/** "2 CPU", "6 Gi", "1". */
+export function figureOf(resource: string, amount: bigint): string {
+  return `${formatAmount(resource, amount)}${resource === "cpu" ? " CPU" : ""}`;
+}
+
 /** "2 CPU", "6 Gi of memory", "1 nvidia.com/gpu". */
 export function amountOf(resource: string, amount: bigint): string {
-  const figure = formatAmount(resource, amount);
-  if (resource === "cpu") return `${figure} CPU`;
+  const figure = figureOf(resource, amount);
+  if (resource === "cpu") return figure;
   return isMeasuredInBytes(resource) ? `${figure} of ${resource}` : `${figure} ${resource}`;
 }
 

@@ -2,7 +2,7 @@ import type { Blocker, FilterName, NodeVerdict } from "../scheduler/blockers.js"
 import type { Pod } from "../snapshot/kinds/pod.js";
 import { groupBy } from "../snapshot/multi-map.js";
 import { compareRefs, uniqueRefs } from "../snapshot/object-ref.js";
-import { formatAmount } from "../snapshot/quantity.js";
+import { largest } from "../snapshot/quantity.js";
 import { formatRequirement, formatSelector } from "../snapshot/selector.js";
 import { formatTaint } from "../snapshot/taint.js";
 import { domainWord, selectorCode } from "./causes/neighbours.js";
@@ -10,7 +10,7 @@ import { freeOf } from "./causes/resources.js";
 import type { Inquiry } from "./inquiry.js";
 import { kindOfTaint } from "./known-taints.js";
 import { distanceOf, obstaclesOn } from "./obstacles.js";
-import { amountOf, codes, taintCode } from "./phrases.js";
+import { amountOf, codes, figureOf, taintCode } from "./phrases.js";
 import { code, names, type Text, text } from "./text.js";
 
 export interface PlacementGroup {
@@ -79,8 +79,8 @@ function describe(blocker: Blocker, alike: readonly Blocker[]): Text {
       const { resource, requested, allocatable } = blocker;
       if (resource === "pods") return text`at the pod limit`;
       if (allocatable === 0n) return text`offers no ${code(resource)}`;
-      const free = alike.reduce((most, each) => ("resource" in each && freeOf(each) > most ? freeOf(each) : most), 0n);
-      return text`not enough ${resource}: needs ${amountOf(resource, requested)}, with ${alike.length > 1 && free > 0n && "at most "}${free > 0n ? formatAmount(resource, free) : "none"} free`;
+      const free = largest(alike.map((each) => ("resource" in each ? freeOf(each) : 0n)));
+      return text`needs ${amountOf(resource, requested)}, with ${alike.length > 1 && free > 0n && "at most "}${free > 0n ? figureOf(resource, free) : "none"} free`;
     }
     case "VolumeRestrictions":
       return text`${blocker.reason === "disk" ? text`disk ${code(blocker.disk.id)}` : text`claim ${blocker.claim}`} is in use by ${pods()}`;

@@ -3,7 +3,7 @@ import { workloadOutcome } from "../diagnosis/causes/workloads.js";
 import { doubtsAbout, unreadNote } from "../diagnosis/doubts.js";
 import type { Inquiry } from "../diagnosis/inquiry.js";
 import { isControlPlane } from "../diagnosis/node-roles.js";
-import type { Outcome } from "../diagnosis/outcome.js";
+import { type Outcome, summaryOf } from "../diagnosis/outcome.js";
 import { ago } from "../diagnosis/phrases.js";
 import { placementGroups } from "../diagnosis/placement-groups.js";
 import { displayName, type Text, text } from "../diagnosis/text.js";
@@ -97,7 +97,9 @@ export function diagnose(
     : subject.kind === "Pod" || subject.kind === "Node"
       ? undefined
       : workloadWaitsSince(snapshot, subject);
-  const verdict = verdictOf(inquiry, subject, { ...outcome, findings }, since);
+  const notice = subject.kind !== "Node" && outcome.state === "ok" ? findings[0]?.message : undefined;
+  const summary = notice ? text`${summaryOf(outcome)} ${notice}` : outcome.summary;
+  const verdict = verdictOf(inquiry, subject, { ...outcome, summary, findings }, since);
   return {
     ...verdict,
     now: inquiry.now,

@@ -79,19 +79,12 @@ export function restrictRemedy(remedy: Remedy, canSee: CanSee): Remedy {
 
 export function restrictVerdict<Kind extends Verdict>(verdict: Kind, canSee: CanSee): Kind {
   const chain = verdict.chain.map((link) => restrictCause(link, canSee));
-  // A wait that is only progress can quote a hidden pod in its summary without a link for it, so it is cut to its first link.
-  const isBorrowed =
-    verdict.state === "progressing" &&
-    verdict.chain.some(({ message }) =>
-      restrictText(message, canSee).some((segment, index) => segment !== message[index]),
-    );
-  const root = verdict.chain.at(-1);
-  const summary =
-    (isBorrowed ? chain[0]?.message : undefined) ??
-    (root && isHidden(root, canSee) ? chain.at(-1)?.message : undefined);
+  // A summary repeats the root cause or, for a wait that is progress, the first link.
+  const source = verdict.state === "progressing" ? 0 : -1;
+  const isBorrowed = isHidden(verdict.chain.at(source) ?? {}, canSee);
   return {
     ...verdict,
-    summary: summary ?? restrictText(verdict.summary, canSee),
+    summary: (isBorrowed && chain.at(source)?.message) || restrictText(verdict.summary, canSee),
     chain,
     findings: verdict.findings.map((each) => restrictCause(each, canSee)),
   };

@@ -6,7 +6,7 @@ import type { Outcome } from "../diagnosis/outcome.js";
 import { amountOf } from "../diagnosis/phrases.js";
 import { lastWritten } from "../diagnosis/taint-purpose.js";
 import { join, type Text, text } from "../diagnosis/text.js";
-import { counted } from "../diagnosis/words.js";
+
 import type { Node } from "../snapshot/kinds/node.js";
 import type { Pod } from "../snapshot/kinds/pod.js";
 import { type ObjectRef, refKey, uniqueRefs } from "../snapshot/object-ref.js";
@@ -19,8 +19,8 @@ import { assess } from "./risk.js";
 import { freeOn, type Trial, tryEdit, waitingAlike } from "./what-if.js";
 
 /** The edit that would lift the one thing in a stuck pod's way. */
-export function editFor({ state, lever, chain }: Outcome): Edit | undefined {
-  if (state !== "stuck" || !lever || lever.nearMiss || chain.at(-1)?.code === "dependency-deadlock") return undefined;
+export function editFor({ state, lever }: Outcome): Edit | undefined {
+  if (state !== "stuck" || !lever || lever.nearMiss) return undefined;
   if (lever.blocker.filter === "NodeUnschedulable") return { action: "uncordon" };
   return lever.blocker.filter === "TaintToleration"
     ? { action: "remove-taint", taint: lever.blocker.taint }
@@ -90,7 +90,7 @@ function describeResult({ placed, spare, nodes }: Trial, waiting: number): Text 
       ? `${placed.length} of the ${waiting} waiting pods then ${placed.length === 1 ? "fits" : "fit"}`
       : waiting === 1
         ? "The pod then fits"
-        : `All ${counted(waiting, "waiting pod")} then fit`;
+        : `${waiting === 2 ? "Both" : `All ${waiting}`} waiting pods then fit`;
   const isRoomy = nodes.length === 1 && placed.length === waiting && spare.cpu > 0n && spare.memory > 0n;
   return text`${share}${isRoomy && `, with ${amountOf("cpu", spare.cpu)} and ${amountOf("memory", spare.memory)} to spare`}.`;
 }

@@ -1,7 +1,10 @@
 import type { Cause } from "../diagnosis/cause.js";
 import type { Inquiry } from "../diagnosis/inquiry.js";
+import { troubleOf } from "../diagnosis/node-roles.js";
+import { workUnderWay } from "../diagnosis/node-work.js";
 import { render, type Text, text } from "../diagnosis/text.js";
 import type { Node } from "../snapshot/kinds/node.js";
+import type { Pod } from "../snapshot/kinds/pod.js";
 import type { ObjectRef } from "../snapshot/object-ref.js";
 import type { Edit } from "./changes.js";
 import { proveControlPlaneTaint } from "./control-plane-taint.js";
@@ -24,6 +27,15 @@ export interface Limits {
 
 const STALE = text`this view of the cluster is out of date`;
 
+/** Says why a taint or cordon that looks safe to lift is not. The catalogue's taints carry their own advice. */
+function whyNoCandidate(inquiry: Inquiry, [pod]: readonly Pod[]): ManualRemedy | undefined {
+  const lever = pod && inquiry.ask(pod).lever;
+  if (!lever || !["custom", "cordon"].includes(lever.taintKind?.family ?? "")) return undefined;
+  const why =
+    troubleOf(lever.node) ?? (lever.taintKind?.family === "custom" ? workUnderWay(inquiry, lever.node) : undefined);
+  return why && { action: "manual", risk: "low", message: text`Leave ${lever.node} as it is for now: ${why}.` };
+}
+
 /** The smallest proved change that gives these workloads' waiting pods a node. */
 export function planLift(
   inquiry: Inquiry,
@@ -35,6 +47,7 @@ export function planLift(
   // Where our verdict is in doubt the what-if proves nothing, so not even the command is shown.
   if (pods.length === 0 || firstDoubt(inquiry, pods)) return undefined;
   const candidates = candidatesFor(inquiry, edit, pods);
+  if (candidates.length === 0) return whyNoCandidate(inquiry, pods);
   const allowed = candidates.filter((node) => policy.objection(edit, node) === undefined);
   const remedy = proveLift(inquiry, edit, pods, allowed, policy.maxNodes);
   if (remedy) return isStale ? withoutButton(remedy, STALE) : remedy;

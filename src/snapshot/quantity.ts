@@ -37,3 +37,10 @@ export function formatAmount(resource: string, amount: bigint, decimals = 2): st
   const step = BINARY_SUFFIXES.findLastIndex((_, index) => amount >= 1024n ** BigInt(index + 1));
   return step < 0 ? `${amount} bytes` : `${inUnitsOf(1024n ** BigInt(step + 1))} ${BINARY_SUFFIXES[step]}`;
 }
+
+/** Zero where there are none. */
+export function largest(amounts: Iterable<bigint>): bigint {
+  let most = 0n;
+  for (const amount of amounts) if (amount > most) most = amount;
+  return most;
+}

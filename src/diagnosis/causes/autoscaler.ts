@@ -73,8 +73,12 @@ export function stanceOn({ snapshot }: Inquiry, pod: Pod): Stance | undefined {
 /** Karpenter's own providers set these from the instance that they choose, so a pool need not list them. */
 const INSTANCE_LABEL = /^(?:(?:node|topology)\.)?kubernetes\.io\/(?:instance-type|zone|region|arch|os)$|^karpenter\./;
 
+function labelOf(pool: NodePool, key: string): string | undefined {
+  return key === "karpenter.sh/nodepool" ? pool.name : pool.nodeLabels.get(key);
+}
+
 function poolOffers(pool: NodePool, wanted: Requirement): boolean {
-  const fixed = wanted.key === "karpenter.sh/nodepool" ? pool.name : pool.nodeLabels.get(wanted.key);
+  const fixed = labelOf(pool, wanted.key);
   if (fixed !== undefined) return satisfies(wanted, fixed);
   const rules = pool.requirements.filter(({ key }) => key === wanted.key);
   if (rules.length === 0) return INSTANCE_LABEL.test(wanted.key);
@@ -86,7 +90,10 @@ export function couldSupply(inquiry: Inquiry, pod: Pod, label?: Requirement): bo
   const stance = stanceOn(inquiry, pod);
   if (stance?.is === "adding") return true;
   const pools = inquiry.snapshot.all("NodePool");
-  if (pools.length > 0 && stance?.is !== "unable") return pools.some((pool) => !label || poolOffers(pool, label));
+  const declares = (pool: NodePool): boolean =>
+    label !== undefined && labelOf(pool, label.key) !== undefined && poolOffers(pool, label);
+  if (pools.length > 0)
+    return pools.some((pool) => (stance?.is === "unable" ? declares(pool) : !label || poolOffers(pool, label)));
   // A group at its maximum is not empty, so its labels are on nodes already.
   return stance?.is === "limited" && FAILED_TO_GROW.test(stance.event.message);
 }
@@ -186,18 +193,19 @@ export function withAutoscaler(inquiry: Inquiry, pod: Pod, outcome: Outcome): Ou
   const root = outcome.chain.at(-1)?.code ?? "unknown";
   if (stance?.is === "adding" && inquiry.isWithin("slow", stance.since) && !claimTrouble(inquiry, stance)?.hasFailed) {
     const summary = text`${stance.by} is scaling up for ${inquiry.who(pod)}, and began ${ago(inquiry.now, stance.since)}; allow it up to ${formatDuration(inquiry.patience.slow)}.`;
-    return progressing(
-      summary,
-      outcome.chain.map((link) => ({ ...link, advice: [] })),
-    );
+    const coming = claimTrouble(inquiry, stance)?.evidence ?? heard(inquiry.now, stance.event);
+    const chain = outcome.chain.map((link, index) => ({
+      ...link,
+      evidence: index === 0 ? join([link.evidence, coming]) : link.evidence,
+      advice: [],
+    }));
+    return progressing(summary, chain);
   }
   const refusal = stance ? cannotHelp(inquiry, pod, stance) : spentPools(inquiry, pod);
   if (!refusal || outcome.state !== "stuck") return outcome;
   // An autoscaler comments on every waiting pod. It is the story only where a new node is the cure.
   const isPoolAtFault =
-    stance?.is !== "unable" &&
-    CURED_BY_A_POOL.includes(root) &&
-    !outcome.chain.at(-1)?.advice.some((advice) => advice.yaml);
+    outcome.isSuppliable || (stance?.is !== "unable" && CURED_BY_A_POOL.includes(root) && !outcome.isSlip);
   const isRoot = !outcome.consequence && (CURED_BY_A_NODE.includes(root) || isPoolAtFault);
   return isRoot
     ? { state: "stuck", chain: [...outcome.chain, refusal] }

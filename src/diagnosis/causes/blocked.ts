@@ -1,4 +1,6 @@
+import type { Blocker } from "../../scheduler/blockers.js";
 import type { Pod } from "../../snapshot/kinds/pod.js";
+import { refKey } from "../../snapshot/object-ref.js";
 import type { Cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Lead, leadOf, type Obstacle } from "../obstacles.js";
@@ -11,7 +13,7 @@ import { rolloutHoldsPlace } from "./rollout.js";
 import { selectorMismatch } from "./selectors.js";
 import { cordoned, tainted, untoleratedTaint } from "./taints.js";
 import { unknown } from "./unknown.js";
-import { volumeBinding, volumeElsewhere, volumeLimit, volumeRestricted } from "./volumes.js";
+import { volumeBinding, volumeElsewhere, volumeLimit, volumeRestricted, volumeTies } from "./volumes.js";
 
 function explainObstacle(inquiry: Inquiry, pod: Pod, lead: Lead): Outcome {
   const { blocker, taintKind = { family: "custom" } } = lead.obstacle;
@@ -62,7 +64,11 @@ function mention(inquiry: Inquiry, pod: Pod, obstacle: Obstacle): Cause[] {
   const links = isTaint
     ? [untoleratedTaint(inquiry, pod, lead, blocker.taint, taintKind)]
     : explainObstacle(inquiry, pod, lead).chain.slice(0, 1);
-  return links.map((link) => ({ ...link, advice: [] }));
+  const isTempting = taintKind?.family === "custom" || taintKind?.family === "cordon";
+  const warning = {
+    message: text`${isTaint ? "Removing the taint" : "Uncordoning"} alone will not help: the pod would still not fit on ${obstacle.node}.`,
+  };
+  return links.map((link) => ({ ...link, advice: isTempting ? [warning] : [] }));
 }
 
 /** Where the nearest node holds a spread constraint's minimum down, that is why the other nodes are shut too. */
@@ -74,6 +80,14 @@ function spreadBehind(inquiry: Inquiry, pod: Pod, { obstacle, runnerUp }: Lead):
   )
     return [];
   return [topologySpread(inquiry, pod, { obstacle: runnerUp, others: [], alike: [runnerUp] }, runnerUp.blocker)];
+}
+
+/** Where a bound volume ties the pod to the nearest nodes, that is why the rest do not count. */
+function volumeBehind(inquiry: Inquiry, pod: Pod, { obstacle, others }: Lead): Cause[] {
+  const isTie = (blocker: Blocker): blocker is Extract<Blocker, { volume: unknown }> => "volume" in blocker;
+  if ([obstacle, ...others].some(({ blocker }) => isTie(blocker))) return [];
+  const tie = inquiry.placementOf(pod).verdicts.flatMap(({ blockers }) => blockers.filter(isTie))[0];
+  return tie ? [volumeTies(tie.claim, tie.volume, [tie.unmet].flat())] : [];
 }
 
 const HELD_BY_PODS = [
@@ -93,6 +107,7 @@ export function blockedEverywhere(inquiry: Inquiry, pod: Pod): Outcome {
   const outcome = explainObstacle(inquiry, pod, lead);
   const isAboutTheNode = obstacle.distance > 0 && obstacle.blocker.filter !== "NodeAffinity";
   const symptoms = [
+    ...volumeBehind(inquiry, pod, lead),
     ...spreadBehind(inquiry, pod, lead),
     ...(isAboutTheNode ? others.toReversed().flatMap((other) => mention(inquiry, pod, other)) : []),
   ];
@@ -101,5 +116,10 @@ export function blockedEverywhere(inquiry: Inquiry, pod: Pod): Outcome {
       ? rolloutHoldsPlace(inquiry, pod)
       : undefined;
   const whole = after(symptoms, rollout ? { state: "stuck", chain: [...outcome.chain, rollout] } : outcome);
-  return { ...whole, lever: others.length === 0 && obstacle.taintKind ? obstacle : undefined };
+  // A pod that should itself lift the taint needs a toleration, not a node without the taint.
+  const root = whole.chain.at(-1);
+  const isOwnFault =
+    root?.code === "dependency-deadlock" &&
+    root.objects.some((each) => refKey(each) === refKey(inquiry.workloadOf(pod)));
+  return { ...whole, lever: others.length === 0 && obstacle.taintKind && !isOwnFault ? obstacle : undefined };
 }

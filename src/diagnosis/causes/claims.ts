@@ -55,7 +55,7 @@ export function noVolumeMatches({ snapshot }: Inquiry, claim: Claim): Cause {
     claim,
     claim.volumeName
       ? text`asks for the volume ${code(claim.volumeName)}, and is not bound to it`
-      : text`has no volume: none that is free matches it (${wanted}), and no provisioner makes one`,
+      : text`has no volume: none that is free matches it (${wanted}), and ${claim.className ? text`its class, ${code(claim.className)}, has no provisioner` : "it names no class to make one"}`,
     join(
       nearest.map(
         (volume) =>

@@ -117,7 +117,7 @@ export function crashing(inquiry: Inquiry, pod: Pod, container: Container, statu
     );
   return cause("container-crashing", {
     ...about(inquiry, pod, container),
-    message: text`${named(inquiry, pod, container)} ${pod.phase === "Failed" || (status.terminated && status.restartCount === 0) ? "has failed" : "keeps crashing"}.`,
+    message: text`${named(inquiry, pod, container)} ${pod.phase === "Failed" || (status.terminated && status.restartCount === 0) ? "has failed" : "keeps crashing"}${exit?.reason === "OOMKilled" && ": it runs out of memory"}.`,
     evidence: join([
       exit && text`It last ended with code ${exit.exitCode}${exit.reason && text` (${code(exit.reason)})`}.`,
       status.restartCount > 0 && text`It has had ${counted(status.restartCount, "restart")}.`,

@@ -186,7 +186,9 @@ function webhookDown(inquiry: Inquiry, refusal: Refusal): Outcome | undefined {
     : stuck(
         symptom,
         link(
-          state.is === "absent" ? text`has no pods, so every pod that it covers is refused` : text`does not answer`,
+          state.is === "absent" || /no endpoints available|service "[^"]+" not found/.test(refusal.words)
+            ? text`has no pods, so every pod that it covers is refused`
+            : text`does not answer`,
           [
             {
               message: text`Bring the webhook back or, if it was uninstalled, remove its leftover configuration.`,

@@ -49,7 +49,7 @@ export function resourceNotOffered(inquiry: Inquiry, pod: Pod, lead: Lead, resou
       yaml: requestYaml(container, meant, container.requests[resource] ?? "1"),
       namespace: pod.namespace,
     };
-    return stuck(link(text`${lack}; it looks like a slip for ${code(meant)}.`, [fix]));
+    return { ...stuck(link(text`${lack}; it looks like a slip for ${code(meant)}.`, [fix])), isSlip: true };
   }
   const equipped = (offered.has(resource) ? nodesOf(lead) : nodes).find((node) => seemsEquipped(node, resource));
   const node = equipped ?? lead.obstacle.node;

@@ -71,7 +71,7 @@ function podAffinity(
   { term, lacksLabel }: Extract<InterPodBlocker, { reason: "affinity" }>,
 ): Outcome {
   const { pods } = inquiry.snapshot;
-  const rule = text`${inquiry.who(pod)} must share a ${domainWord(term.topologyKey)} with a pod that matches ${selectorCode(term)}`;
+  const rule = text`by its pod affinity, ${inquiry.who(pod)} must share a ${domainWord(term.topologyKey)} with a pod that matches ${selectorCode(term)}`;
   const link = (message: Text, fix?: Text): Cause =>
     cause("pod-affinity", { ...ownRule(inquiry, pod, lead), message, advice: [fix && { message: fix }] });
   if (lacksLabel)
@@ -116,7 +116,9 @@ export function interPodRule(inquiry: Inquiry, pod: Pod, lead: Lead, blocker: In
       message: isOwn
         ? text`${inquiry.who(pod)} may not share a ${domain} with pods that match ${selectorCode(blocker.term)}, and ${lead.runnerUp ? nodesThat(nodesOf(lead), "has", "have") : text`every ${domain} that it could use has`} one.`
         : text`the anti-affinity of ${names(others)} keeps pods that match ${selectorCode(blocker.term)} off ${agreeing(others.length, "its", "their")} ${domain}, and ${inquiry.who(pod)} is one.`,
-      evidence: isOwn ? text`In the way: ${names(others)}.` : undefined,
+      evidence: isOwn
+        ? text`Its required anti-affinity on ${code(blocker.term.topologyKey)} keeps it from ${names(others)}.`
+        : undefined,
       advice: [
         {
           message: isOwn

@@ -54,6 +54,14 @@ export function networkPlugin(inquiry: Inquiry, node: Node, nodes: readonly Node
       ]),
     );
   }
+  if (!lacksNetwork(node) && conditionOf(node, "NetworkUnavailable")?.status === "True") {
+    const advice = {
+      message: text`Whatever set the condition must clear it: the cloud's route controller, or the network plugin. Read its log.`,
+    };
+    return stuck(
+      link(text`${nodesThat(nodes, "reports that its", "report that their")} pod network is unavailable.`, [advice]),
+    );
+  }
   const list = shell("kubectl", "get", "daemonsets", "-A");
   return state.is === "absent"
     ? stuck(

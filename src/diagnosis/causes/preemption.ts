@@ -33,9 +33,10 @@ export function withPreemption(inquiry: Inquiry, pod: Pod, outcome: Outcome): Ou
         text`Preemption is under way: ${stopping}.`,
         outcome.chain.map((link) => ({ ...link, advice: [] })),
       );
+    const summary = text`Preemption has stalled: ${stopping}, and ${agreeing(victims.length, "has", "have")} not gone.`;
     return withEvidence(
-      { ...outcome, lever: undefined },
-      text`Preemption has stalled: ${stopping}, and ${agreeing(victims.length, "has", "have")} not gone. Look at finalizers, grace periods and that node's kubelet.`,
+      { ...outcome, summary, lever: undefined },
+      text`${summary} Look at finalizers, grace periods and that node's kubelet.`,
     );
   }
   const option = preemptionOptions(snapshot, pod, inquiry.placementOf(pod));

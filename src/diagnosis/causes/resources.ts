@@ -2,20 +2,18 @@ import type { ResourceBlocker } from "../../scheduler/blockers.js";
 import type { Node } from "../../snapshot/kinds/node.js";
 import type { Pod } from "../../snapshot/kinds/pod.js";
 import { compareRefs } from "../../snapshot/object-ref.js";
-import { formatAmount } from "../../snapshot/quantity.js";
+import { largest } from "../../snapshot/quantity.js";
 import { formatSelector, selectorOf } from "../../snapshot/selector.js";
 import { type Advice, type Cause, cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Lead, nodesOf } from "../obstacles.js";
 import { type Outcome, stuck } from "../outcome.js";
-import { amountOf, nodesThat, titled } from "../phrases.js";
+import { amountOf, figureOf, nodesThat, titled } from "../phrases.js";
 import { kubectl } from "../snippets.js";
 import { code, join, names, series, type Text, text } from "../text.js";
 import { agreeing } from "../words.js";
 import { resourceNotOffered } from "./device-plugins.js";
 import { amountIn, oversizedSlip, requestYaml } from "./quantity-slips.js";
-
-const largest = (amounts: readonly bigint[]): bigint => amounts.reduce((a, b) => (a > b ? a : b), 0n);
 
 export function freeOf({ used, allocatable }: ResourceBlocker): bigint {
   return allocatable > used ? allocatable - used : 0n;
@@ -29,7 +27,7 @@ function holders({ snapshot }: Inquiry, node: Node, resource: string): Text | un
   const leaving = pods.filter(({ deletedAt }) => deletedAt !== undefined);
   if (pods.length === 0) return undefined;
   return join([
-    text`On ${node}, the most is held by ${series(pods.slice(0, 3).map((pod) => text`${pod} (${formatAmount(resource, share(pod))})`))}.`,
+    text`On ${node}, the most is held by ${series(pods.slice(0, 3).map((pod) => text`${pod} (${figureOf(resource, share(pod))})`))}.`,
     leaving.length > 0 &&
       text`${names(leaving)} ${agreeing(leaving.length, "is", "are")} terminating, and will free some.`,
   ]);
@@ -99,7 +97,7 @@ export function shortOfResources(inquiry: Inquiry, pod: Pod, lead: Lead, blocker
   ];
   const biggest = largest(shortfalls.map(({ allocatable }) => allocatable));
   const isTooLarge = requested > biggest;
-  const figure = (amount: bigint): string => formatAmount(resource, amount);
+  const figure = (amount: bigint): string => figureOf(resource, amount);
   const needs = text`${inquiry.who(pod)} needs ${amountOf(resource, requested)}`;
   const scope = nodes.length < inquiry.snapshot.nodes.length && " that it could use";
   let message = text`${needs}; the most free on one node${scope} is ${figure(mostFree)}${totalFree >= requested && `, though ${figure(totalFree)} is free in all`}.`;

@@ -116,5 +116,5 @@ export function selectorMismatch(inquiry: Inquiry, pod: Pod, lead: Lead, blocker
           nodesOf(lead).filter((node) => rulesOut(added, node)),
         ),
       )
-    : stuck(mismatch);
+    : { ...stuck(mismatch), isSlip: meant !== undefined, isSuppliable: isSupplied };
 }

@@ -22,7 +22,13 @@ export const UNINITIALISED_LOSS =
 
 export function cloudController(inquiry: Inquiry, nodes: readonly Node[]): Outcome {
   const link = (message: Text, advice: Cause["advice"] = []): Cause =>
-    cause("cloud-provider-uninitialized", { message, objects: nodes, identity: "", advice });
+    cause("cloud-provider-uninitialized", {
+      message,
+      evidence: text`Until it does, a node has no provider ID.`,
+      objects: nodes,
+      identity: "",
+      advice,
+    });
   const state = controllerState(inquiry, CLOUD_CONTROLLER);
   const followed = followComponent(inquiry, {
     state,

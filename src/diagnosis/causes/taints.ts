@@ -17,7 +17,7 @@ import { code, join, names, type Text, text } from "../text.js";
 import { agreeing } from "../words.js";
 import { networkPlugin } from "./network-plugin.js";
 import { nodeNotReady, nodePressure, nodeUnreachable, pressureNamedIn } from "./node-health.js";
-import { cloudController, startupAgent, UNINITIALISED_LOSS } from "./startup-taints.js";
+import { cloudController, startupAgent } from "./startup-taints.js";
 
 export function cordoned(inquiry: Inquiry, lead: Lead): Cause {
   const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
@@ -96,13 +96,13 @@ function taintAdvice(inquiry: Inquiry, pod: Pod, taint: Taint, kind: TaintKind):
     case "leaving":
       return [{ message: text`Do not remove the taint: the node goes away all the same.` }];
     case "startup":
-      return [];
     case "uninitialized":
-      return [{ message: text`Removing the taint is a last resort. ${UNINITIALISED_LOSS}` }];
+      // Pods further down the chain are the ones that must run before the taint can go.
+      return inquiry.isFollowing ? [tolerate("So that it can start first")] : [];
+    case "unreachable":
+      return [{ message: text`Removing the taint will not help: the node is really down.` }];
     default:
-      return [
-        { message: text`Removing the taint will not help: Kubernetes puts it back, or the node is really down.` },
-      ];
+      return [{ message: text`Removing the taint will not help: Kubernetes puts it back while the node is unwell.` }];
   }
 }
 

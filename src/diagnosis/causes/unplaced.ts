@@ -31,7 +31,7 @@ export function unplaced(inquiry: Inquiry, pod: Pod): Outcome {
   const { snapshot } = inquiry;
   if (pod.spec.gates.length > 0) return gated(inquiry, pod);
   const placement = inquiry.placementOf(pod);
-  const view = inquiry.remember(`view ${refKey(pod)}`, () => schedulerView(inquiry, pod, placement));
+  const view = schedulerView(inquiry, pod, placement);
   if (snapshot.nodes.length === 0) {
     if (snapshot.knows("Node") || view?.message.startsWith("no nodes available"))
       return withAutoscaler(inquiry, pod, noNodes());

@@ -9,9 +9,9 @@ import { type Cause, cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Lead, nodesOf } from "../obstacles.js";
 import { type Outcome, progressing, stuck } from "../outcome.js";
-import { nodesThat } from "../phrases.js";
+import { heard, nodesThat } from "../phrases.js";
 import { kubectl } from "../snippets.js";
-import { code, names, type Text, text } from "../text.js";
+import { code, names, type Text, text, unfinished } from "../text.js";
 import { claimUnbound, noVolumeMatches, unboundClaim } from "./claims.js";
 import { referenceMissing } from "./references.js";
 import { unknown } from "./unknown.js";
@@ -28,6 +28,16 @@ function nodeConflict(claim: Claim, message: Text, fix: Text): Outcome {
   );
 }
 
+export function volumeTies(claim: Claim, volume: PersistentVolume, unmet: Selector): Cause {
+  const message = text`volume ${volume} of claim ${claim} can be used only on nodes with ${code(formatSelector(unmet))}.`;
+  return cause("volume-node-conflict", {
+    message,
+    objects: [claim],
+    identity: refKey(claim),
+    namespace: claim.namespace,
+  });
+}
+
 export function volumeElsewhere(
   inquiry: Inquiry,
   pod: Pod,
@@ -38,7 +48,7 @@ export function volumeElsewhere(
   const where = code(formatSelector(unmet));
   return nodeConflict(
     claim,
-    text`volume ${volume} of claim ${claim} can be used only on nodes with ${where}, and ${inquiry.who(pod)} can use no such node.`,
+    text`${unfinished(volumeTies(claim, volume, unmet).message)}, and ${inquiry.who(pod)} can use no such node.`,
     text`Add or restore a node with ${where} that the pod may use. A volume cannot move: the other way is to restore its data into a new claim.`,
   );
 }
@@ -51,7 +61,7 @@ function claimMissing(inquiry: Inquiry, pod: Pod, claimName: string, isEphemeral
   if (isEphemeral && !failure && inquiry.isWithin("quick", pod.createdAt))
     return progressing(text`The claim for an ephemeral volume, ${claim}, is being made.`);
   if (isMissing)
-    return stuck(referenceMissing(inquiry, pod, claim, { evidence: failure && [{ quote: failure.message }] }));
+    return stuck(referenceMissing(inquiry, pod, claim, { evidence: failure && heard(inquiry.now, failure) }));
   return stuck(
     unknown(
       inquiry,
