@@ -1,0 +1,44 @@
+import type { Cluster } from "../cluster/cluster.js";
+import { render, type Text } from "../diagnosis/text.js";
+import { inert } from "./output.js";
+import { startProgress } from "./progress.js";
+
+export interface ClusterFlags {
+  readonly namespace?: string;
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly from?: readonly string[];
+  readonly json?: boolean;
+}
+
+export function failure(message: Text): Error {
+  return new Error(inert(render(message)));
+}
+
+/** Opens the saved or live cluster that the flags name, for one question. */
+export async function ask<Answer>(
+  { from, kubeconfig, context }: ClusterFlags,
+  reach: { readonly namespace?: string; readonly isEager?: boolean },
+  question: (cluster: Cluster, contextNamespace?: string) => Promise<Answer>,
+): Promise<Answer> {
+  if (from) {
+    const { SavedCluster } = await import("../cluster/saved/saved-cluster.js");
+    const saved = new SavedCluster("file", from);
+    await saved.start();
+    return question(saved);
+  }
+  const { ApiClient } = await import("../cluster/api-client.js");
+  const api = new ApiClient({ kubeconfig, context });
+  // The kubeconfig is read by another process, while this one goes on loading.
+  api.describe().catch(() => undefined);
+  const { OnDemandCluster } = await import("../cluster/on-demand-cluster.js");
+  const progress = startProgress(process.stderr);
+  const live = new OnDemandCluster(api, { ...reach, onProgress: progress.note });
+  try {
+    await live.start();
+    return await live.settle(() => question(live, live.contextNamespace));
+  } finally {
+    progress.end();
+    await live.stop();
+  }
+}

@@ -1,0 +1,45 @@
+import type { Cluster } from "../cluster/cluster.js";
+import type { Diagnosis } from "../engine/diagnosis.js";
+import { explain } from "../engine/explain.js";
+import { restrict } from "../engine/restrict.js";
+import { type ObjectRef, refKey, refOf } from "../snapshot/object-ref.js";
+import type { Answer, LookupOptions } from "./answer.js";
+import { Lookup } from "./lookup.js";
+import { ambiguous, notFound } from "./misses.js";
+import { resolve } from "./resolve.js";
+import type { Target } from "./target.js";
+
+/** Each object that turns up can name another: a claim its class, or its volume. */
+const MAX_FETCH_ROUNDS = 3;
+
+/** Undefined if the subject was deleted meanwhile. */
+async function diagnose(lookup: Lookup, subject: ObjectRef): Promise<Diagnosis | undefined> {
+  const fetched = new Set<string>();
+  for (let round = 0; lookup.snapshot.find(subject); round++) {
+    const diagnosis = explain(lookup.snapshot, subject, lookup.engineOptions());
+    const unchecked = diagnosis.assumedMissing.filter((ref) => !fetched.has(refKey(ref)));
+    if (unchecked.length === 0 || round === MAX_FETCH_ROUNDS || lookup.fetchProblem) return diagnosis;
+    for (const ref of unchecked) fetched.add(refKey(ref));
+    const hasChanged = await lookup.fetch(unchecked);
+    if (!hasChanged && !lookup.fetchProblem) return diagnosis;
+  }
+  return undefined;
+}
+
+/** Explains what was asked about, or says why it cannot. A fault of the cluster is an answer too. */
+export async function answerQuestion(cluster: Cluster, target: Target, options: LookupOptions = {}): Promise<Answer> {
+  const lookup = new Lookup(cluster, options);
+  const refusal = lookup.refusal(target.namespace);
+  if (refusal) return refusal;
+  const { matches, note } = await resolve(lookup, target);
+  if (matches.length > 1) return ambiguous(target.name, matches);
+  const [subject] = matches;
+  const found = subject && (await diagnose(lookup, refOf(subject)));
+  if (!subject || !found) {
+    if (target.namespace !== undefined) await lookup.fetch([{ kind: "Namespace", name: target.namespace }]);
+    return notFound(lookup, target);
+  }
+  const shown = options.canSee ? restrict(found, options.canSee) : found;
+  const diagnosis = { ...shown, caveats: [...shown.caveats, ...lookup.troubles()] };
+  return { outcome: "diagnosis", diagnosis, ...(note && { note: note(subject) }) };
+}

@@ -1,0 +1,148 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Cluster } from "../cluster/cluster.js";
+import { READ_RESOURCES } from "../cluster/resources.js";
+import type { State } from "../diagnosis/cause.js";
+import { series, type Text, text } from "../diagnosis/text.js";
+import { formatDuration } from "../diagnosis/words.js";
+import type { Diagnosis, RootCauseGroup, Verdict } from "../engine/diagnosis.js";
+import { explainTogether } from "../engine/explain.js";
+import { restrict, restrictCause } from "../engine/restrict.js";
+import { groupByRootCause, scan, survey } from "../engine/survey.js";
+import { WORKLOAD_KINDS } from "../snapshot/kinds/workload.js";
+import { groupBy } from "../snapshot/multi-map.js";
+import type { LookupOptions, Miss, ScanAnswer, ScanGroup, ScanResult } from "./answer.js";
+import { Lookup } from "./lookup.js";
+
+const DEFAULT_MAX_GROUPS = 20;
+const SUBJECTS_AT_MOST = 20;
+/** Milliseconds of work between turns of the event loop, so that questions are answered meanwhile. */
+const SLICE = 15;
+const URGENCY: readonly State[] = ["stuck", "failing", "progressing", "ok"];
+
+export interface ScanOptions extends LookupOptions {
+  readonly namespace?: string;
+  readonly maxGroups?: number;
+}
+
+async function obstacle(lookup: Lookup, namespace: string | undefined): Promise<Miss | undefined> {
+  const refusal = lookup.refusal(namespace);
+  if (refusal) return refusal;
+  const { snapshot } = lookup;
+  const subjectKinds = ["Pod", "Node", ...WORKLOAD_KINDS] as const;
+  if (snapshot.origin === "file" && !subjectKinds.some((kind) => snapshot.knows(kind) || snapshot.count(kind) > 0)) {
+    return { outcome: "blind", message: text`The file holds no pods, workloads or nodes. Save those, and try again.` };
+  }
+  // This also shows whether the API server still answers.
+  await lookup.fetch([{ kind: "Namespace", name: namespace ?? "default" }]);
+  return namespace === undefined ? undefined : lookup.missingNamespace(namespace);
+}
+
+/** Says which kinds the scan lacked. The rarer ones are left to the diagnoses that need them. */
+function caveatsOf(lookup: Lookup): Text[] {
+  const { snapshot } = lookup;
+  const unread = READ_RESOURCES.filter(
+    ({ kind, optional }) => !optional && kind !== "Service" && !snapshot.knows(kind),
+  );
+  const unchecked = [...groupBy(unread, ({ kind }) => snapshot.whyUnread(kind))].map(
+    ([why, resources]) => text`Could not check ${series(resources.map(({ plural }) => plural))}: ${why}.`,
+  );
+  const { now, staleSince } = lookup.engineOptions();
+  if (staleSince === undefined) return unchecked;
+  const age = text`This may be out of date: the cluster was last known to be current ${formatDuration(now - staleSince)} ago.`;
+  return [age, ...lookup.troubles(), ...unchecked];
+}
+
+function namespacesOf({ snapshot, options, canSee }: Lookup, namespace: string | undefined): string[] | undefined {
+  if (namespace !== undefined) return [namespace];
+  if (!options.canSee) return undefined;
+  const ofWorkloads = WORKLOAD_KINDS.flatMap((kind) => snapshot.all(kind).map((each) => each.namespace));
+  const all = [...new Set([...snapshot.pods.namespaces(), ...ofWorkloads])];
+  return all.every(canSee) ? undefined : all.filter(canSee);
+}
+
+async function surveyInSlices(lookup: Lookup, namespace: string | undefined): Promise<Verdict[]> {
+  const options = { ...lookup.engineOptions(), namespaces: namespacesOf(lookup, namespace) };
+  const verdicts: Verdict[] = [];
+  let sliceEnd = performance.now() + SLICE;
+  for (const verdict of survey(lookup.snapshot, options)) {
+    const where = verdict.subject.namespace;
+    if (!where || lookup.canSee(where)) verdicts.push(verdict);
+    if (performance.now() < sliceEnd) continue;
+    await nextTurn();
+    sliceEnd = performance.now() + SLICE;
+  }
+  return verdicts;
+}
+
+function urgencyOf({ members }: RootCauseGroup): number {
+  return members.reduce((most, { state }) => Math.min(most, URGENCY.indexOf(state)), URGENCY.length);
+}
+
+/** Nothing, if every member was deleted meanwhile. */
+function detail(lookup: Lookup, group: RootCauseGroup): ScanGroup[] {
+  const { snapshot, canSee, options } = lookup;
+  const [first, ...rest] = group.members.map(({ subject }) => subject).filter((subject) => snapshot.find(subject));
+  if (!first) return [];
+  const diagnosis = explainTogether(snapshot, [first, ...rest], lookup.engineOptions());
+  return [
+    {
+      root: options.canSee ? restrictCause(group.root, canSee) : group.root,
+      state: URGENCY[urgencyOf(group)] ?? "stuck",
+      diagnosis: options.canSee ? restrict(diagnosis, canSee) : diagnosis,
+      count: rest.length + 1,
+      subjects: [first, ...rest].slice(0, SUBJECTS_AT_MOST),
+      workloads: group.workloads,
+      since: group.members[0].since,
+    },
+  ];
+}
+
+async function scanOnce(
+  lookup: Lookup,
+  { namespace, maxGroups = DEFAULT_MAX_GROUPS }: ScanOptions,
+): Promise<ScanResult> {
+  const verdicts = await surveyInSlices(lookup, namespace);
+  const all = groupByRootCause(verdicts).toSorted((a, b) => urgencyOf(a) - urgencyOf(b));
+  const groups: ScanGroup[] = [];
+  for (const group of all.slice(0, maxGroups)) {
+    groups.push(...detail(lookup, group));
+    await nextTurn();
+  }
+  const count = (state: State): number => verdicts.filter((verdict) => verdict.state === state).length;
+  return {
+    outcome: "scan",
+    now: lookup.engineOptions().now,
+    groups,
+    moreGroups: Math.max(0, all.length - maxGroups),
+    counts: { stuck: count("stuck"), failing: count("failing"), progressing: count("progressing") },
+    caveats: caveatsOf(lookup),
+  };
+}
+
+/** Everything that waits, grouped by root cause. */
+export async function answerScan(cluster: Cluster, options: ScanOptions = {}): Promise<ScanAnswer> {
+  const lookup = new Lookup(cluster, options);
+  const miss = await obstacle(lookup, options.namespace);
+  if (miss) return miss;
+  const result = await scanOnce(lookup, options);
+  if (lookup.fetchProblem) return result;
+  const hasChanged = await lookup.fetch(
+    result.groups.flatMap(({ diagnosis }) => [diagnosis.subject, ...diagnosis.assumedMissing]),
+  );
+  return hasChanged || lookup.fetchProblem ? scanOnce(lookup, options) : result;
+}
+
+export interface EveryDiagnosis {
+  readonly outcome: "diagnoses";
+  readonly diagnoses: readonly Diagnosis[];
+  readonly caveats: readonly Text[];
+}
+
+/** A whole diagnosis of everything that waits, for programs. */
+export async function diagnoseAll(cluster: Cluster, namespace?: string): Promise<EveryDiagnosis | Miss> {
+  const lookup = new Lookup(cluster, {});
+  const miss = await obstacle(lookup, namespace);
+  if (miss) return miss;
+  const diagnoses = scan(lookup.snapshot, { ...lookup.engineOptions(), namespaces: namespacesOf(lookup, namespace) });
+  return { outcome: "diagnoses", diagnoses, caveats: caveatsOf(lookup) };
+}
