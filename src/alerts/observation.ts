@@ -62,7 +62,10 @@ interface Sighting extends Verdict {
 function cohortsOf(snapshot: Snapshot, stuck: readonly Sighting[], now: number): Cohort[] {
   return groupByRootCause(stuck).flatMap(({ key, root, members }) => {
     const cause = fingerprint(key);
-    const byWorkload = groupBy(members, ({ workload, pod }) => `${refKey(workload)}/${stageOf(pod)}`);
+    // The pods of a DaemonSet that churns come and go, and would have its alert edited for ever.
+    const stuckWhole = new Set(members.flatMap(({ pod, workload }) => (pod ? [] : [refKey(workload)])));
+    const lasting = members.filter(({ pod, workload }) => !pod || !stuckWhole.has(refKey(workload)));
+    const byWorkload = groupBy(lasting, ({ workload, pod }) => `${refKey(workload)}/${stageOf(pod)}`);
     // Pods with equal labels share one Labels object.
     const alike = [...byWorkload.values()].flatMap((own) => [...groupBy(own, ({ pod }) => pod?.labels).values()]);
     return alike.map(([verdict, ...others]): Cohort => {

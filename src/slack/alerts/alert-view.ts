@@ -25,7 +25,8 @@ function openView(alert: Alert): Message {
     : `${STATE_ICON.progressing} ${bold(`${who} ${isOrAre(alert)} progressing`)}`;
   const title = `${state} · ${clusterTag(alert.cluster)}`;
   const summary = isStuck ? mrkdwn(alert.summary) : `The wait is not over yet. Its cause was: ${mrkdwn(alert.summary)}`;
-  const details = [`Since ${dateTime(alert.since)}`, mrkdwn([code(alert.code)]), ...returnsLine(alert)];
+  const longest = alert.pods > 1 && alert.members[0] ? [mrkdwn(text`Longest wait: ${alert.members[0].subject}`)] : [];
+  const details = [`Since ${dateTime(alert.since)}`, ...longest, mrkdwn([code(alert.code)]), ...returnsLine(alert)];
   return message(`${title} · ${summary}`, [
     section(
       [title, summary, ...(alert.workloads > 1 ? [mrkdwn(text`Waiting: ${workloadList(alert)}`)] : [])].join("\n"),

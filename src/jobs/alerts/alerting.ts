@@ -1,0 +1,27 @@
+import { AlertStore } from "../../alerts/alert-store.js";
+import { StuckIndex } from "../../alerts/stuck-index.js";
+import { SubscriptionStore } from "../../alerts/subscription-store.js";
+import type { Platform } from "../../bot/feature.js";
+
+/** What every part of alerting works with. */
+export interface Alerting {
+  readonly platform: Platform;
+  readonly alerts: AlertStore;
+  readonly subscriptions: SubscriptionStore;
+  readonly index: StuckIndex;
+}
+
+export function alertingOn(platform: Platform): Alerting {
+  const { redis } = platform;
+  return {
+    platform,
+    alerts: new AlertStore(redis),
+    subscriptions: new SubscriptionStore(redis),
+    index: new StuckIndex(redis),
+  };
+}
+
+/** The outbox's key for an alert's or a digest's message. */
+export function postKey(messageId: string): string {
+  return `alert/${messageId}`;
+}

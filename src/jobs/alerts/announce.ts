@@ -1,0 +1,74 @@
+import { type Alert, isOpen, messageIdOf } from "../../alerts/alert.js";
+import type { Ledger } from "../../alerts/alert-store.js";
+import { alertView, noteView } from "../../slack/alerts/alert-view.js";
+import { type Digest, digestReminder, digestView } from "../../slack/alerts/digest-view.js";
+import type { Message } from "../../slack/views/message.js";
+import { groupBy } from "../../snapshot/multi-map.js";
+import { type Alerting, postKey } from "./alerting.js";
+import { EXPLAIN_ALERT } from "./explain.js";
+
+const DAY_MS = 24 * 3_600_000;
+/** A plan in the thread may be undone, or refreshed, long after its alert has closed. */
+const KEEP_MS = 8 * DAY_MS;
+/** A digest's alerts come due for a reminder within moments of each other, and share one. */
+const SHARED_REMINDER_MS = 10 * 60_000;
+
+function isUnsent(alert: Alert, now: number): boolean {
+  // Handing over an unchanged message costs no call to Slack, and keeps the outbox from forgetting it.
+  return alert.sent.revision < alert.revision || (isOpen(alert) && now - alert.sent.at > DAY_MS);
+}
+
+function isReminder({ note }: Alert): boolean {
+  return note.kind === "reminder" || note.kind === "snooze-over";
+}
+
+async function remind({ platform }: Alerting, alert: Alert, key: string, message: Message, id: string): Promise<void> {
+  const thread = { key: postKey(messageIdOf(alert)) };
+  const posts = [{ key: `${thread.key}/${key}`, message, broadcast: true }];
+  await platform.outbox.send({ id, channel: alert.channel, thread, posts, priority: "alert" });
+}
+
+async function sendNote(alerting: Alerting, shown: Digest, id: string): Promise<void> {
+  const owed = shown.filter(({ note, sent }) => note.number > sent.note);
+  const [alert] = shown[0].digest ? owed.filter(isReminder) : owed;
+  if (!alert) return;
+  const { note, cluster, remindMs = SHARED_REMINDER_MS } = alert;
+  if (alert.digest) {
+    const period = Math.floor((note.at - Math.min(...shown.map(({ openedAt }) => openedAt))) / remindMs);
+    return remind(alerting, alert, `reminder/${period}`, digestReminder(shown, note.kind === "snooze-over"), id);
+  }
+  const reminder = isReminder(alert) && noteView(alert);
+  if (reminder) return remind(alerting, alert, `note/${note.number}`, reminder, id);
+  const jobId = `explain-${alert.id}-${note.number}`;
+  await alerting.platform.jobs.add(cluster, EXPLAIN_ALERT, { alert: alert.id, note: note.number }, { id, jobId });
+}
+
+async function show(alerting: Alerting, shown: Digest, id: string): Promise<void> {
+  const [first] = shown;
+  const message = first.digest ? digestView(shown) : alertView(first);
+  await alerting.platform.outbox.put({
+    id,
+    channel: first.channel,
+    post: { key: postKey(messageIdOf(first)), message, keepMs: KEEP_MS },
+    revision: shown.reduce((sum, { revision }) => sum + revision, 0),
+    priority: "alert",
+  });
+  await sendNote(alerting, shown, id);
+}
+
+/**
+ * Hands the outbox whatever it may lack, and then records that. The outbox knows each message by its key,
+ * so a crash between the two repeats nothing.
+ */
+export async function announce(alerting: Alerting, ledger: Ledger, id: string): Promise<void> {
+  const now = Date.now();
+  const unsent = new Set(ledger.alerts.filter((alert) => isUnsent(alert, now)));
+  if (unsent.size === 0) return;
+  for (const shown of groupBy(ledger.alerts, messageIdOf).values()) {
+    if (shown.some((alert) => unsent.has(alert))) await show(alerting, shown, id);
+  }
+  const alerts = ledger.alerts.map((alert) =>
+    unsent.has(alert) ? { ...alert, sent: { revision: alert.revision, note: alert.note.number, at: now } } : alert,
+  );
+  await alerting.alerts.replace(ledger, { alerts });
+}

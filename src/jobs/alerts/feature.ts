@@ -1,0 +1,67 @@
+import { Gauge } from "prom-client";
+import { isSame } from "../../alerts/life.js";
+import { SIGHT, SWEEP_MS } from "../../alerts/timing.js";
+import type { Feature, Platform } from "../../bot/feature.js";
+import { handle } from "../job.js";
+import { type Alerting, alertingOn } from "./alerting.js";
+import { listenToButtons } from "./clicks.js";
+import { EXPLAIN_ALERT, explainAlert } from "./explain.js";
+import { listSubscriptions, unsubscribe } from "./listing.js";
+import { CHECK_NAMESPACES, checkNamespaces } from "./namespace-check.js";
+import { checkForOutages } from "./outages.js";
+import { subscribe } from "./subscribe.js";
+import { SWEEP, sweep } from "./sweep.js";
+import { audienceFor } from "./watchers.js";
+
+const LIMITS_EVERY_MS = 10_000;
+
+/** Read from Redis at each scrape, so that every process gives the same figures. */
+function registerMetric({ platform, index }: Alerting): void {
+  const gauge: Gauge<"cluster" | "cause"> = new Gauge({
+    name: "why_pending_incidents",
+    help: "Root causes that strand pods, by cause code, whether or not a channel is subscribed.",
+    labelNames: ["cluster", "cause"],
+    registers: [platform.metrics],
+    async collect(): Promise<void> {
+      const counts = await Promise.all(
+        platform.clusterNames.map((name) => index.incidentsByCode(name).catch(() => ({}))),
+      );
+      gauge.reset();
+      platform.clusterNames.forEach((cluster, at) => {
+        for (const [cause, count] of Object.entries<number>(counts[at] ?? {})) gauge.set({ cluster, cause }, count);
+      });
+    },
+  });
+}
+
+/** Keeps the access limit that is stored with each subscription in step with the Slack role's config file. */
+async function refreshLimits({ platform, subscriptions }: Alerting): Promise<void> {
+  for (const subscription of await subscriptions.all()) {
+    const limit = audienceFor(platform.config, subscription);
+    if (!isSame(subscription.limit ?? [], limit)) await subscriptions.setLimit(subscription, limit);
+  }
+}
+
+export function alertsFeature(platform: Platform): Feature {
+  const alerting = alertingOn(platform);
+  registerMetric(alerting);
+  const limits = { name: "subscription-limits", everyMs: LIMITS_EVERY_MS, run: () => refreshLimits(alerting) };
+  return {
+    commands: {
+      subscribe: (command, request) => subscribe(alerting, command, request),
+      unsubscribe: (command, request) => unsubscribe(alerting, command, request),
+      subscriptions: (_, request) => listSubscriptions(alerting, request),
+    },
+    listen: (app, desk) => listenToButtons(alerting, app, desk),
+    handlers: [
+      handle(SWEEP, (_, { served, id }) => sweep(alerting, served, id)),
+      handle(EXPLAIN_ALERT, (job, { served, id }) => explainAlert(alerting, served, job, id)),
+      handle(CHECK_NAMESPACES, (job, { served, id }) => checkNamespaces(alerting, served, job, id)),
+    ],
+    schedules: [{ job: SWEEP, everyMs: SWEEP_MS }],
+    chores: [
+      { name: "outages", everyMs: SIGHT.everyMs, run: () => checkForOutages(alerting) },
+      ...(platform.settings.role === "worker" ? [] : [limits]),
+    ],
+  };
+}

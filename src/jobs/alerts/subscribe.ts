@@ -1,0 +1,134 @@
+import { isOpen, messageIdOf } from "../../alerts/alert.js";
+import {
+  DEFAULT_AFTER_MS,
+  describeSubscription,
+  MIN_REMIND_MS,
+  type Subscription,
+  subscriptionOf,
+} from "../../alerts/subscription.js";
+import { MAX_SUBSCRIPTIONS, MAX_SUBSCRIPTIONS_PER_CHANNEL } from "../../alerts/subscription-store.js";
+import { pauseOf } from "../../approvals/pauses.js";
+import type { Request } from "../../bot/feature.js";
+import { code, series, type Text, text } from "../../diagnosis/text.js";
+import { formatDuration } from "../../diagnosis/words.js";
+import { subscribedView } from "../../slack/alerts/subscription-views.js";
+import { canSee } from "../../slack/audience.js";
+import type { CommandOf } from "../../slack/grammar/command.js";
+import { notice } from "../../slack/views/message.js";
+import { type Alerting, postKey } from "./alerting.js";
+import { CHECK_NAMESPACES } from "./namespace-check.js";
+
+const FORGETFUL = text`The bot's Redis keeps nothing on disk, so it will forget this subscription at a restart. To keep it, give the bot a persistent Redis (${code("REDIS_URL")}), or declare it in the config file.`;
+
+function wanted({ platform }: Alerting, command: CommandOf<"subscribe">, request: Request): Subscription {
+  const { defaults, channel, user, audience } = request;
+  const isDefault = command.namespaces.length === 0 && !command.allNamespaces;
+  const interest = {
+    ...command,
+    cluster: command.cluster ?? defaults.cluster,
+    namespaces: isDefault && defaults.namespace ? [defaults.namespace] : command.namespaces,
+    afterMs: command.afterMs ?? DEFAULT_AFTER_MS,
+  };
+  const isLimited = Object.hasOwn(platform.config.users, user);
+  return { ...subscriptionOf(channel, interest, isLimited ? user : undefined), createdBy: user, limit: audience };
+}
+
+async function objection(
+  { platform }: Alerting,
+  subscription: Subscription,
+  request: Request,
+): Promise<Text | undefined> {
+  const { namespaces, remindMs = MIN_REMIND_MS, cluster } = subscription;
+  const clusters = request.clusters(cluster);
+  const hidden = namespaces.filter((name) => !clusters.some((each) => canSee(request.audience, each)(name)));
+  if (hidden.length > 0) {
+    return text`Not subscribed: ${series(hidden.map(code))} is outside what you may see in this channel. Whoever runs the bot sets that in its config file.`;
+  }
+  if (remindMs < MIN_REMIND_MS)
+    return text`Not subscribed: reminders are a minute apart at least. For example: ${code("--remind 4h")}`;
+  if ((await platform.slack?.channel(request.channel))?.canPost === false) {
+    return text`Not subscribed: I cannot post in this channel. Invite me with ${code("/invite")}, then subscribe again.`;
+  }
+  if (request.isPrivate) {
+    return text`Not subscribed: I cannot post alerts here, since I cannot tell whether this channel is shared with another organisation. Invite me with ${code("/invite")}, then subscribe again. If that does not help, the app lacks the scope ${code("channels:read")} or ${code("groups:read")}.`;
+  }
+  return undefined;
+}
+
+/** Which of the clusters can be seen now, and why the others, or paused ones, will be silent. */
+async function reach(
+  { platform }: Alerting,
+  clusters: readonly string[],
+): Promise<{ seen: string[]; warnings: Text[] }> {
+  const states = await Promise.all(
+    clusters.map(async (name) => ({
+      name,
+      status: await platform.workers.status(name),
+      pause: await pauseOf(platform.redis, name),
+    })),
+  );
+  const seen = states.filter(({ status }) => status.state === "current").map(({ name }) => name);
+  const unseen = clusters.filter((name) => !seen.includes(name));
+  const paused = states.flatMap(({ name, pause }) =>
+    pause ? [text`Alerts from ${code(name)} are paused for another ${formatDuration(pause.until - Date.now())}.`] : [],
+  );
+  const blind =
+    unseen.length > 0 ? [text`I cannot see ${series(unseen.map(code))} just now. Alerts will follow once I can.`] : [];
+  return { seen, warnings: [...blind, ...paused] };
+}
+
+/** Forgets open alerts that Slack refused while the channel was closed to the bot, so that they are posted afresh. */
+async function forgetRefused({ platform, alerts }: Alerting, cluster: string, channel: string): Promise<void> {
+  const ledger = await alerts.read(cluster);
+  const refused = new Set<string>();
+  for (const id of new Set(
+    ledger.alerts.filter((alert) => alert.channel === channel && isOpen(alert)).map(messageIdOf),
+  )) {
+    const post = await platform.outbox.lookUp(postKey(id));
+    if (post?.state === "gone" && post.reason !== "message_not_found") refused.add(id);
+  }
+  await alerts.replace(ledger, { alerts: ledger.alerts.filter((alert) => !refused.has(messageIdOf(alert))) });
+}
+
+export async function subscribe(alerting: Alerting, command: CommandOf<"subscribe">, request: Request): Promise<void> {
+  const { platform, subscriptions } = alerting;
+  const { id, channel, user, responseUrl, audience, slashCommand } = request;
+  const subscription = wanted(alerting, command, request);
+  const problem = await objection(alerting, subscription, request);
+  if (problem) return request.reply(notice(problem));
+
+  const clusters = request.clusters(subscription.cluster);
+  const [{ seen, warnings }, isDurable] = await Promise.all([reach(alerting, clusters), platform.durable()]);
+  const result = await subscriptions.save(subscription);
+  if (result === "channel-full" || result === "workspace-full") {
+    const limit =
+      result === "channel-full"
+        ? `a channel can have ${MAX_SUBSCRIPTIONS_PER_CHANNEL}`
+        : `the bot can hold ${MAX_SUBSCRIPTIONS}`;
+    const advice = text`One can name several namespaces; ${code(`${slashCommand} subscriptions`)} lists this channel's.`;
+    return request.reply(notice(text`Not subscribed: ${limit} subscriptions at most. ${advice}`));
+  }
+  await Promise.all(clusters.map((cluster) => forgetRefused(alerting, cluster, channel)));
+  const stop = text`To stop: ${code(`${slashCommand} unsubscribe ${subscription.id}`)}`;
+  if (result === "unchanged") {
+    return request.reply(
+      notice(
+        text`This channel is already subscribed to ${describeSubscription(subscription)}. Nothing has changed. ${stop}`,
+      ),
+    );
+  }
+
+  const asker = { user, channel, responseUrl };
+  const message = subscribedView({
+    subscription,
+    user,
+    isChange: result === "changed",
+    hint: text`One message for each root cause, edited as it changes. What is stuck already is reported too. ${stop}`,
+    warnings: isDurable ? warnings : [FORGETFUL, ...warnings],
+  });
+  await platform.outbox.send({ id, channel, posts: [{ key: `subscribed/${id}`, message }], priority: "person", asker });
+  const [first, ...remaining] = seen;
+  const missing = subscription.namespaces.map((name) => ({ name }));
+  if (!first || missing.length === 0) return;
+  await platform.jobs.add(first, CHECK_NAMESPACES, { asker, audience, missing, checked: [], remaining }, { id });
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { type Alert, isOnlyDeleted } from "../../alerts/alert.js";
+import { decide } from "../../alerts/decide.js";
+import { inTurns } from "../../alerts/in-turns.js";
+import { observe } from "../../alerts/observation.js";
+import { carryWaits } from "../../alerts/waits.js";
+import { pauseOf } from "../../approvals/pauses.js";
+import { approversOfFix } from "../../approvals/queries.js";
+import type { ServedCluster } from "../../bot/feature.js";
+import { survey } from "../../engine/survey.js";
+import { withLease } from "../../redis/lease.js";
+import { defineJob } from "../job.js";
+import type { Alerting } from "./alerting.js";
+import { announce } from "./announce.js";
+import { fixedWatchers, routedWatchers } from "./watchers.js";
+
+export const SWEEP = defineJob({ name: "sweep", data: z.object({}), background: true });
+
+/** Credits an alert that has just been resolved to those who approved a change for its workloads. */
+async function credited({ platform }: Alerting, alert: Alert, before: Alert | undefined): Promise<Alert> {
+  const { closed, cluster, members, causeSeenAt } = alert;
+  if (before?.closed || closed?.ending.type !== "resolved" || isOnlyDeleted(closed.ending)) return alert;
+  const workloads = members.map(({ workload }) => workload);
+  const approvedBy = await approversOfFix(platform.redis, { cluster, workloads, since: causeSeenAt });
+  return { ...alert, closed: { ...closed, ending: { ...closed.ending, approvedBy } } };
+}
+
+async function sweepOnce(alerting: Alerting, served: ServedCluster, id: string): Promise<void> {
+  const { config, redis } = alerting.platform;
+  const { name: cluster, snapshot } = served.cluster;
+  const now = Date.now();
+  const [options, ledger, stored, pause] = await Promise.all([
+    served.engineOptions(),
+    alerting.alerts.read(cluster),
+    alerting.subscriptions.all(),
+    pauseOf(redis, cluster),
+  ]);
+  const seen = await observe(snapshot, survey(snapshot, options), now);
+  const { waits, stuck } = carryWaits(ledger.waits, seen.stuck, now);
+  const watchers = [...fixedWatchers(config, stored, cluster), ...routedWatchers(config, cluster, snapshot, stuck)];
+  const situation = {
+    cluster,
+    snapshot,
+    observation: { ...seen, stuck },
+    watchers,
+    now,
+    isPaused: pause !== undefined,
+  };
+  const decided: Alert[] = [];
+  await inTurns(decide(ledger.alerts, { ...situation, newId: randomUUID }), (alerts) => decided.push(...alerts));
+  if (served.cluster.health().state !== "current") return;
+
+  const before = new Map(ledger.alerts.map((alert) => [alert.id, alert]));
+  const alerts = await Promise.all(decided.map((alert) => credited(alerting, alert, before.get(alert.id))));
+  await alerting.index.publish(cluster, stuck);
+  // If someone wrote meanwhile, nothing is lost: the next sweep starts from what they wrote.
+  const written = await alerting.alerts.replace(ledger, { alerts, waits });
+  if (written) await announce(alerting, written, id);
+}
+
+/** Works out the alerts that should exist, stores the difference, and hands it to the outbox. */
+export async function sweep(alerting: Alerting, served: ServedCluster, id: string): Promise<void> {
+  // What cannot be seen is not known to be well, so its alerts stay as they are.
+  if (served.cluster.health().state !== "current") return;
+  await withLease(alerting.platform.redis, `sweep/${served.cluster.name}`, () => sweepOnce(alerting, served, id));
+}
