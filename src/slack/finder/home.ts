@@ -1,0 +1,75 @@
+import type { App } from "@slack/bolt";
+import { z } from "zod";
+import { type Subscription, visibleSubscription } from "../../alerts/subscription.js";
+import { SubscriptionStore } from "../../alerts/subscription-store.js";
+import type { Desk, Platform } from "../../bot/feature.js";
+import { declaredSubscriptions } from "../../config/alerts.js";
+import { type AwaitingPlan, plansAwaiting } from "../../jobs/approvals/awaiting.js";
+import { within } from "../../ops/waiting.js";
+import type { SlackApi } from "../api.js";
+import { type Audience, audienceOf, canSee } from "../audience.js";
+import { EXPLAIN_FROM_HOME, homeView, type LinkedPlan, REFRESH_HOME } from "./home-view.js";
+import { click, interaction, visitorOf } from "./payloads.js";
+import { askChosen } from "./picker.js";
+import { readStuck } from "./stuck.js";
+
+const READ_WITHIN_MS = 5000;
+const opening = z.object({ user: z.string(), tab: z.string().default("home") });
+const permalinkSchema = z.url({ protocol: /^https?$/ }).regex(/^[^<>|]+$/);
+
+/** Without its link, a plan still names its channel. */
+async function withLink(slack: SlackApi, plan: AwaitingPlan): Promise<LinkedPlan> {
+  const { channel, ts } = plan;
+  if (!ts) return plan;
+  const link = slack.call("chat.getPermalink", () => slack.client.chat.getPermalink({ channel, message_ts: ts }));
+  return { ...plan, permalink: permalinkSchema.safeParse((await link.catch(() => undefined))?.permalink).data };
+}
+
+async function subscriptionsFor({ redis, config }: Platform, audience: Audience): Promise<Subscription[]> {
+  const mayUse = (cluster: string | undefined, namespace?: string): boolean =>
+    audience
+      .filter((grant) => grant.cluster === (cluster ?? grant.cluster))
+      .some((grant) => namespace === undefined || canSee(audience, grant.cluster)(namespace));
+  const all = [...(await new SubscriptionStore(redis).all()), ...declaredSubscriptions(config.alerts)];
+  return all.flatMap((each) => visibleSubscription(each, mayUse) ?? []);
+}
+
+async function publishHome(platform: Platform, user: string): Promise<void> {
+  const { slack, config, log } = platform;
+  if (!slack) return;
+  const audience = audienceOf(config, { user });
+  const orUnread = <Value>(read: Promise<Value>): Promise<Value | undefined> =>
+    within(READ_WITHIN_MS, read).catch((err: unknown) => {
+      log.warn({ err }, "Part of App Home could not be read");
+      return undefined;
+    });
+  const linked = async (): Promise<LinkedPlan[]> =>
+    Promise.all((await plansAwaiting(platform, user, audience)).map((plan) => withLink(slack, plan)));
+  const [stuck, plans, subscriptions] = await Promise.all([
+    readStuck(platform, audience),
+    orUnread(linked()),
+    orUnread(subscriptionsFor(platform, audience)),
+  ]);
+  const view = homeView({ now: Date.now(), stuck, plans, subscriptions });
+  await slack.call("views.publish", () => slack.client.views.publish({ user_id: user, view }));
+}
+
+export function listenToHome(platform: Platform, app: App, desk: Desk): void {
+  app.event("app_home_opened", async ({ event }) => {
+    const { user, tab } = opening.parse(event);
+    if (tab === "home") await publishHome(platform, user);
+  });
+
+  app.action(REFRESH_HOME, async ({ ack, body }) => {
+    await ack();
+    const clicked = interaction.parse(body);
+    await desk.attend(visitorOf(clicked, { channel: clicked.user.id }), ({ user }) => publishHome(platform, user));
+  });
+
+  app.action(EXPLAIN_FROM_HOME, async ({ ack, body }) => {
+    await ack();
+    const clicked = click.parse(body);
+    const visitor = visitorOf(clicked, { channel: clicked.user.id });
+    await desk.attend(visitor, (request) => askChosen(platform, desk, clicked.actions[0].value, request));
+  });
+}
