@@ -7,14 +7,15 @@ import { refOf } from "../snapshot/object-ref.js";
 
 const SCHEMA_VERSION = 1;
 
-function causeJson({ code, message, evidence, objects }: Cause): object {
-  return { code, message: render(join([message, evidence])), objects: objects.map(refOf) };
+function causeJson({ code, message, evidence, objects }: Cause, caveats: readonly Text[] = []): object {
+  return { code, message: render(join([message, evidence, ...caveats])), objects: objects.map(refOf) };
 }
 
 function remedyJson(remedy: Remedy): object {
   const { action, risk, command } = remedy;
   if (remedy.action === "manual") {
-    return { action, risk, nodes: [], message: render(remedy.message), command, yaml: remedy.yaml };
+    const { message, yaml } = remedy;
+    return { action, risk, nodes: [], message: render(join([message, yaml], "\n")), command, yaml };
   }
   const { nodes, taint, title, message } = remedy;
   return {
@@ -27,21 +28,26 @@ function remedyJson(remedy: Remedy): object {
   };
 }
 
-/** The documented form, which programs rely on: see docs/command-line.md. */
+/**
+ * The documented form, which programs rely on: see docs/command-line.md.
+ * Caveats and YAML are also in the messages, so that a program that shows only those hides nothing.
+ */
 export function diagnosisJson(diagnosis: Diagnosis, note?: Text): object {
+  const { chain } = diagnosis;
+  const caveats = [...(note ? [note] : []), ...diagnosis.caveats];
   return {
     schemaVersion: SCHEMA_VERSION,
     subject: refOf(diagnosis.subject),
     state: diagnosis.state,
-    summary: render(diagnosis.summary),
-    chain: diagnosis.chain.map(causeJson),
-    findings: diagnosis.findings.map(causeJson),
+    summary: render(join([diagnosis.summary, ...(chain.length > 0 ? [] : caveats)])),
+    chain: chain.map((cause, index) => causeJson(cause, index === chain.length - 1 ? caveats : [])),
+    findings: diagnosis.findings.map((cause) => causeJson(cause)),
     placement: diagnosis.placement.map(({ nodes, blockers }) => ({
       nodes,
       blockers: blockers.map(({ filter, message }) => ({ filter, message: render(message) })),
     })),
     remedies: diagnosis.remedies.map(remedyJson),
-    caveats: [...(note ? [note] : []), ...diagnosis.caveats].map((caveat) => render(caveat)),
+    caveats: caveats.map((caveat) => render(caveat)),
   };
 }
 
