@@ -16,6 +16,7 @@ export interface Ledger {
 }
 
 const ALERT = "alert/";
+const ATTEMPTS = 10;
 
 /** ARGV: the stamp that was read, the new stamp, and then fields with their values. An empty value deletes. */
 const COMPARE_AND_SET = `
@@ -52,6 +53,16 @@ export class AlertStore {
     const ledger = { cluster, stamp: fields.stamp ?? "", alerts, waits };
     this.#latest.set(cluster, ledger);
     return ledger;
+  }
+
+  /** Changes alerts between sweeps. Gives nothing if others kept writing first. */
+  async update(cluster: string, change: (alert: Alert) => Alert): Promise<Ledger | undefined> {
+    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+      const ledger = await this.read(cluster);
+      const written = await this.replace(ledger, { alerts: ledger.alerts.map(change) });
+      if (written) return written;
+    }
+    return undefined;
   }
 
   /** Writes what differs, all or nothing. Gives nothing if someone else has written since `before` was read. */

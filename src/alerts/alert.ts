@@ -48,6 +48,8 @@ export const alertSchema = z.object({
   /** The only namespaces that the channel may be told of. Absent: all. The summary is already within it. */
   limit: z.array(z.string()).readonly().optional(),
   summary: storedText,
+  /** The best remedy. Only a change to nodes has a risk. */
+  fix: z.object({ words: storedText, risk: z.enum(["low", "high"]).optional() }).optional(),
   /** The keys of the node taints behind the cause. */
   taints: z.array(z.string()),
   pods: z.number(),
@@ -67,6 +69,8 @@ export const alertSchema = z.object({
   closed: z.object({ at: z.number(), ending }).optional(),
   /** How often it has come back after closing. */
   returns: z.number(),
+  /** How often it has been posted anew, because its message was refused or deleted. */
+  reposts: z.number(),
   /** With no `until`, it lasts until the alert closes. */
   snooze: z.object({ by: z.string(), until: z.number().optional() }).optional(),
 

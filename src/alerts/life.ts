@@ -22,6 +22,7 @@ export function opened(
     causeSeenAt: now,
     refreshedAt: now,
     returns: 0,
+    reposts: 0,
     note: { kind: "opened", number: 1, at: now, cause: facts.cause },
     sent: { revision: 0, note: 0, at: now },
   };
@@ -55,6 +56,17 @@ export function closed(alert: Alert, ending: Ending, at: number): Alert {
   // A timed snooze outlasts the alert, so that it also quiets a cause that flaps.
   const snooze = alert.snooze?.until === undefined ? undefined : alert.snooze;
   return { ...alert, status: "closed", closed: { at, ending }, absentSince: undefined, owed: undefined, snooze };
+}
+
+/** The same alert under a new message, with a thread of its own. */
+export function reposted(alert: Alert, messageId: string, now: number): Alert {
+  const next = { ...alert, reposts: alert.reposts + 1 };
+  if (alert.digest) return { ...next, digest: messageId };
+  return {
+    ...next,
+    id: messageId,
+    note: { kind: "opened", number: alert.note.number + 1, at: now, cause: alert.cause },
+  };
 }
 
 function dueNote({ snooze, owed, note, remindMs, cause }: Alert, now: number): NoteKind | undefined {

@@ -11,7 +11,8 @@ async function alertsAfter(...acts: ((world: World) => unknown)[]) {
   const world = new World();
   for (const act of acts) {
     act(world);
-    await world.pass(2 * MINUTE);
+    await world.pass(15);
+    world.now += (2 * MINUTE - 15) * 1000;
   }
   return world.alerts as [Alert, ...Alert[]];
 }

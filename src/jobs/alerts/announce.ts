@@ -1,7 +1,8 @@
 import { type Alert, isOpen, messageIdOf } from "../../alerts/alert.js";
 import type { Ledger } from "../../alerts/alert-store.js";
+import { NOTES } from "../../alerts/timing.js";
 import { alertView, noteView } from "../../slack/alerts/alert-view.js";
-import { type Digest, digestReminder, digestView } from "../../slack/alerts/digest-view.js";
+import { type Digest, digestNote, digestView } from "../../slack/alerts/digest-view.js";
 import type { Message } from "../../slack/views/message.js";
 import { groupBy } from "../../snapshot/multi-map.js";
 import { type Alerting, postKey } from "./alerting.js";
@@ -22,23 +23,30 @@ function isReminder({ note }: Alert): boolean {
   return note.kind === "reminder" || note.kind === "snooze-over";
 }
 
-async function remind({ platform }: Alerting, alert: Alert, key: string, message: Message, id: string): Promise<void> {
+async function reply({ platform }: Alerting, alert: Alert, key: string, message: Message, id: string): Promise<void> {
   const thread = { key: postKey(messageIdOf(alert)) };
-  const posts = [{ key: `${thread.key}/${key}`, message, broadcast: true }];
+  const posts = [{ key: `${thread.key}/${key}`, message, broadcast: alert.note.kind !== "changed", keepMs: DAY_MS }];
   await platform.outbox.send({ id, channel: alert.channel, thread, posts, priority: "alert" });
+}
+
+/** A digest's causes share their replies: one reminder a period, and one word that causes came back or changed. */
+async function sendDigestNote(alerting: Alerting, shown: Digest, owed: readonly Alert[], id: string): Promise<void> {
+  const alert = owed.find(isReminder) ?? owed.find(({ note }) => note.kind !== "opened");
+  if (!alert) return;
+  const { note, remindMs = SHARED_REMINDER_MS } = alert;
+  const [name, periodMs] = isReminder(alert) ? ["reminder", remindMs] : ["news", NOTES.gapMs];
+  const period = Math.floor((note.at - Math.min(...shown.map(({ openedAt }) => openedAt))) / periodMs);
+  await reply(alerting, alert, `${name}/${period}`, digestNote(shown, note.kind), id);
 }
 
 async function sendNote(alerting: Alerting, shown: Digest, id: string): Promise<void> {
   const owed = shown.filter(({ note, sent }) => note.number > sent.note);
-  const [alert] = shown[0].digest ? owed.filter(isReminder) : owed;
+  const [alert] = owed;
   if (!alert) return;
-  const { note, cluster, remindMs = SHARED_REMINDER_MS } = alert;
-  if (alert.digest) {
-    const period = Math.floor((note.at - Math.min(...shown.map(({ openedAt }) => openedAt))) / remindMs);
-    return remind(alerting, alert, `reminder/${period}`, digestReminder(shown, note.kind === "snooze-over"), id);
-  }
+  if (alert.digest) return sendDigestNote(alerting, shown, owed, id);
+  const { note, cluster } = alert;
   const reminder = isReminder(alert) && noteView(alert);
-  if (reminder) return remind(alerting, alert, `note/${note.number}`, reminder, id);
+  if (reminder) return reply(alerting, alert, `note/${note.number}`, reminder, id);
   const jobId = `explain-${alert.id}-${note.number}`;
   await alerting.platform.jobs.add(cluster, EXPLAIN_ALERT, { alert: alert.id, note: note.number }, { id, jobId });
 }

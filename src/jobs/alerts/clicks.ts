@@ -16,7 +16,6 @@ import type { Alerting } from "./alerting.js";
 import { announce } from "./announce.js";
 import { EXPLAIN_ALERT } from "./explain.js";
 
-const ATTEMPTS = 10;
 const NOT_OPEN = notice(["That alert is no longer open, or is about something outside what you may see."]);
 
 const click = z.object({
@@ -40,13 +39,9 @@ async function setSnooze(
   request: Request,
 ): Promise<void> {
   const isMeant = (alert: Alert): boolean => messageIdOf(alert) === id && mayActOn(alert, request);
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const ledger = await alerting.alerts.read(cluster);
-    if (!ledger.alerts.some(isMeant)) return request.reply(NOT_OPEN);
-    const alerts = ledger.alerts.map((alert) => (isMeant(alert) ? { ...alert, snooze } : alert));
-    const written = await alerting.alerts.replace(ledger, { alerts });
-    if (written) return announce(alerting, written, request.id);
-  }
+  if (!(await alerting.alerts.read(cluster)).alerts.some(isMeant)) return request.reply(NOT_OPEN);
+  const written = await alerting.alerts.update(cluster, (alert) => (isMeant(alert) ? { ...alert, snooze } : alert));
+  if (written) return announce(alerting, written, request.id);
   await request.reply(notice(["The alert kept changing, so nothing was saved. Press the button again."]));
 }
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { type Alert, messageIdOf } from "../../alerts/alert.js";
+import { isOpen, messageIdOf } from "../../alerts/alert.js";
+import { diagnoseAlert } from "../../alerts/diagnose-alert.js";
+import { SWEEP_MS } from "../../alerts/timing.js";
 import type { ServedCluster } from "../../bot/feature.js";
-import type { Diagnosis } from "../../engine/diagnosis.js";
-import { explainTogether } from "../../engine/explain.js";
 import { restrict } from "../../engine/restrict.js";
 import { explanationHeading, noteView } from "../../slack/alerts/alert-view.js";
 import { audienceSchema, canSee, namespacesIn } from "../../slack/audience.js";
@@ -23,20 +23,6 @@ const data = z.object({
 
 export const EXPLAIN_ALERT = defineJob({ name: "explain-alert", data });
 
-async function diagnose(
-  served: ServedCluster,
-  alert: Alert,
-  sees: (namespace: string) => boolean,
-): Promise<Diagnosis | undefined> {
-  const { cluster } = served;
-  const [first, ...others] = alert.members
-    .filter(({ workload }) => sees(workload.namespace ?? ""))
-    .flatMap(({ subject, workload }) => [subject, workload].find((ref) => cluster.snapshot.find(ref)) ?? []);
-  if (!first) return undefined;
-  const options = await served.engineOptions();
-  return cluster.snapshot.find(first) && explainTogether(cluster.snapshot, [first, ...others], options);
-}
-
 /** Puts the evidence, and the fixes with their buttons, in an alert's thread. */
 export async function explainAlert(
   alerting: Alerting,
@@ -52,9 +38,14 @@ export async function explainAlert(
     { cluster, namespaces: narrower(alert?.limit, job.audience && namespacesIn(job.audience, cluster)) },
   ];
   const sees = canSee(audience, cluster);
-  const diagnosis = alert && (await diagnose(served, alert, sees));
-  if (!alert || !diagnosis || diagnosis.state === "ok") {
-    const health = served.cluster.health();
+  const health = served.cluster.health();
+  if (alert && isOpen(alert) && !asker && health.state !== "current") {
+    // The thread would keep stale evidence, and no button. Another worker may see the cluster, or this one will again.
+    return platform.jobs.add(cluster, EXPLAIN_ALERT, job, { id, delayMs: SWEEP_MS });
+  }
+  const options = await served.engineOptions();
+  const diagnosis = alert && diagnoseAlert(served.cluster.snapshot, alert, sees, options);
+  if (!alert || !diagnosis) {
     const words = health.state === "current" ? "Nothing of that alert is stuck any longer." : health.problem;
     if (asker) await platform.outbox.tell({ id, asker, messages: [notice([words])] });
     return;
@@ -64,10 +55,17 @@ export async function explainAlert(
   const key = `${postKey(alert.id)}/${asker ? `asked/${id}` : `note/${job.note}`}`;
   const shown = restrict(diagnosis, sees);
   const heading = asker ? explanationHeading(shown, asker.user) : noteView(alert);
-  const evidence = pack([...(heading ? [heading] : []), ...evidenceView(shown, { withoutNodeRemedies: true })]);
+  const parts = [...(heading ? [heading] : []), ...evidenceView(shown, { withoutNodeRemedies: true })];
   const { channel } = alert;
   const { remedies } = diagnosis;
   const fixes = await platform.remedyPosts({ id, served, remedies, audience, channel, thread, key, user: asker?.user });
-  const posts = [...evidence.map((message, index) => ({ key: `${key}/evidence/${index}`, message })), ...fixes];
+  // The channel was told "Resolved", and an edit notifies nobody. Further flaps stay in the thread.
+  const isNews = !asker && alert.note.kind === "returned" && alert.returns === 1;
+  const replies = (isNews ? parts : pack(parts)).map((message, index) => ({
+    key: `${key}/evidence/${index}`,
+    message,
+    broadcast: isNews && index === 0,
+  }));
+  const posts = [...replies, ...fixes];
   await platform.outbox.send({ id, channel, thread, posts, priority: asker ? "person" : "alert", asker });
 }

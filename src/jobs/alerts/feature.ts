@@ -9,11 +9,13 @@ import { EXPLAIN_ALERT, explainAlert } from "./explain.js";
 import { listSubscriptions, unsubscribe } from "./listing.js";
 import { CHECK_NAMESPACES, checkNamespaces } from "./namespace-check.js";
 import { checkForOutages } from "./outages.js";
+import { repostLost } from "./reposting.js";
 import { subscribe } from "./subscribe.js";
 import { SWEEP, sweep } from "./sweep.js";
 import { audienceFor } from "./watchers.js";
 
 const LIMITS_EVERY_MS = 10_000;
+const REPOST_EVERY_MS = 30_000;
 
 /** Read from Redis at each scrape, so that every process gives the same figures. */
 function registerMetric({ platform, index }: Alerting): void {
@@ -46,6 +48,7 @@ export function alertsFeature(platform: Platform): Feature {
   const alerting = alertingOn(platform);
   registerMetric(alerting);
   const limits = { name: "subscription-limits", everyMs: LIMITS_EVERY_MS, run: () => refreshLimits(alerting) };
+  const reposts = { name: "reposts", everyMs: REPOST_EVERY_MS, run: () => repostLost(alerting) };
   return {
     commands: {
       subscribe: (command, request) => subscribe(alerting, command, request),
@@ -61,7 +64,7 @@ export function alertsFeature(platform: Platform): Feature {
     schedules: [{ job: SWEEP, everyMs: SWEEP_MS }],
     chores: [
       { name: "outages", everyMs: SIGHT.everyMs, run: () => checkForOutages(alerting) },
-      ...(platform.settings.role === "worker" ? [] : [limits]),
+      ...(platform.settings.role === "worker" ? [] : [limits, reposts]),
     ],
   };
 }

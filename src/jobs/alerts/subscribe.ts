@@ -1,4 +1,3 @@
-import { isOpen, messageIdOf } from "../../alerts/alert.js";
 import {
   DEFAULT_AFTER_MS,
   describeSubscription,
@@ -15,8 +14,9 @@ import { subscribedView } from "../../slack/alerts/subscription-views.js";
 import { canSee } from "../../slack/audience.js";
 import type { CommandOf } from "../../slack/grammar/command.js";
 import { notice } from "../../slack/views/message.js";
-import { type Alerting, postKey } from "./alerting.js";
+import type { Alerting } from "./alerting.js";
 import { CHECK_NAMESPACES } from "./namespace-check.js";
+import { repostRefused } from "./reposting.js";
 
 const FORGETFUL = text`The bot's Redis keeps nothing on disk, so it will forget this subscription at a restart. To keep it, give the bot a persistent Redis (${code("REDIS_URL")}), or declare it in the config file.`;
 
@@ -77,19 +77,6 @@ async function reach(
   return { seen, warnings: [...blind, ...paused] };
 }
 
-/** Forgets open alerts that Slack refused while the channel was closed to the bot, so that they are posted afresh. */
-async function forgetRefused({ platform, alerts }: Alerting, cluster: string, channel: string): Promise<void> {
-  const ledger = await alerts.read(cluster);
-  const refused = new Set<string>();
-  for (const id of new Set(
-    ledger.alerts.filter((alert) => alert.channel === channel && isOpen(alert)).map(messageIdOf),
-  )) {
-    const post = await platform.outbox.lookUp(postKey(id));
-    if (post?.state === "gone" && post.reason !== "message_not_found") refused.add(id);
-  }
-  await alerts.replace(ledger, { alerts: ledger.alerts.filter((alert) => !refused.has(messageIdOf(alert))) });
-}
-
 export async function subscribe(alerting: Alerting, command: CommandOf<"subscribe">, request: Request): Promise<void> {
   const { platform, subscriptions } = alerting;
   const { id, channel, user, responseUrl, audience, slashCommand } = request;
@@ -108,7 +95,7 @@ export async function subscribe(alerting: Alerting, command: CommandOf<"subscrib
     const advice = text`One can name several namespaces; ${code(`${slashCommand} subscriptions`)} lists this channel's.`;
     return request.reply(notice(text`Not subscribed: ${limit} subscriptions at most. ${advice}`));
   }
-  await Promise.all(clusters.map((cluster) => forgetRefused(alerting, cluster, channel)));
+  await Promise.all(clusters.map((cluster) => repostRefused(alerting, cluster, channel)));
   const stop = text`To stop: ${code(`${slashCommand} unsubscribe ${subscription.id}`)}`;
   if (result === "unchanged") {
     return request.reply(

@@ -2,14 +2,17 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { type Alert, isOnlyDeleted } from "../../alerts/alert.js";
 import { decide } from "../../alerts/decide.js";
+import { fixFor } from "../../alerts/diagnose-alert.js";
 import { inTurns } from "../../alerts/in-turns.js";
 import { observe } from "../../alerts/observation.js";
 import { carryWaits } from "../../alerts/waits.js";
 import { pauseOf } from "../../approvals/pauses.js";
 import { approversOfFix } from "../../approvals/queries.js";
 import type { ServedCluster } from "../../bot/feature.js";
+import type { EngineOptions } from "../../engine/diagnosis.js";
 import { survey } from "../../engine/survey.js";
 import { withLease } from "../../redis/lease.js";
+import type { Snapshot } from "../../snapshot/snapshot.js";
 import { defineJob } from "../job.js";
 import type { Alerting } from "./alerting.js";
 import { announce } from "./announce.js";
@@ -24,6 +27,21 @@ async function credited({ platform }: Alerting, alert: Alert, before: Alert | un
   const workloads = members.map(({ workload }) => workload);
   const approvedBy = await approversOfFix(platform.redis, { cluster, workloads, since: causeSeenAt });
   return { ...alert, closed: { ...closed, ending: { ...closed.ending, approvedBy } } };
+}
+
+/** A what-if costs more than a verdict, so it runs only for a message of its own that changes anyway. */
+async function withFixes(
+  alerts: readonly Alert[],
+  snapshot: Snapshot,
+  options: EngineOptions,
+  now: number,
+): Promise<Alert[]> {
+  const fixed: Alert[] = [];
+  await inTurns(alerts, (alert) => {
+    const isDue = !alert.digest && alert.status === "stuck" && alert.refreshedAt === now;
+    fixed.push(isDue ? { ...alert, fix: fixFor(snapshot, alert, options) } : alert);
+  });
+  return fixed;
 }
 
 async function sweepOnce(alerting: Alerting, served: ServedCluster, id: string): Promise<void> {
@@ -49,10 +67,11 @@ async function sweepOnce(alerting: Alerting, served: ServedCluster, id: string):
   };
   const decided: Alert[] = [];
   await inTurns(decide(ledger.alerts, { ...situation, newId: randomUUID }), (alerts) => decided.push(...alerts));
+  const advised = await withFixes(decided, snapshot, options, now);
   if (served.cluster.health().state !== "current") return;
 
   const before = new Map(ledger.alerts.map((alert) => [alert.id, alert]));
-  const alerts = await Promise.all(decided.map((alert) => credited(alerting, alert, before.get(alert.id))));
+  const alerts = await Promise.all(advised.map((alert) => credited(alerting, alert, before.get(alert.id))));
   await alerting.index.publish(cluster, stuck);
   // If someone wrote meanwhile, nothing is lost: the next sweep starts from what they wrote.
   const written = await alerting.alerts.replace(ledger, { alerts, waits });

@@ -5,16 +5,24 @@ import type { Verdict } from "../../engine/diagnosis.js";
 import { actions, context, section } from "../views/blocks.js";
 import { footer } from "../views/footer.js";
 import { type Message, message } from "../views/message.js";
-import { bold, dateTime, mrkdwn } from "../views/mrkdwn.js";
+import { bold, clipMrkdwn, dateTime, mrkdwn } from "../views/mrkdwn.js";
 import { STATE_ICON } from "../views/states.js";
 import { explainButton, snoozeButtons } from "./buttons.js";
 import { clusterTag, endingLines, isOrAre, snoozeLine, whoWaits, workloadList } from "./phrases.js";
 
 /** For an ending that is no cure. */
 export const CLOSED_ICON = "⚪";
+const MAX_FIX = 300;
 
 function returnsLine({ returns }: Alert): string[] {
   return returns > 0 ? [`Came back ${agreeing(returns, "once", `${returns} times`)}`] : [];
+}
+
+function fixLine({ fix, status }: Alert): string[] {
+  if (!fix || status !== "stuck") return [];
+  const words = clipMrkdwn(mrkdwn(fix.words), MAX_FIX);
+  if (!fix.risk) return [`➜ ${words}`];
+  return [`➜ ${bold(words)} · ${fix.risk === "high" ? `⚠️ ${bold("high risk")}` : "low risk"} · in the thread`];
 }
 
 function openView(alert: Alert): Message {
@@ -26,12 +34,11 @@ function openView(alert: Alert): Message {
   const title = `${state} · ${clusterTag(alert.cluster)}`;
   const summary = isStuck ? mrkdwn(alert.summary) : `The wait is not over yet. Its cause was: ${mrkdwn(alert.summary)}`;
   const longest = alert.pods > 1 && alert.members[0] ? [mrkdwn(text`Longest wait: ${alert.members[0].subject}`)] : [];
+  const waiting = alert.workloads > 1 ? [mrkdwn(text`Waiting: ${workloadList(alert)}`)] : [];
   const details = [`Since ${dateTime(alert.since)}`, ...longest, mrkdwn([code(alert.code)]), ...returnsLine(alert)];
   return message(`${title} · ${summary}`, [
-    section(
-      [title, summary, ...(alert.workloads > 1 ? [mrkdwn(text`Waiting: ${workloadList(alert)}`)] : [])].join("\n"),
-    ),
-    context([details.join(" · "), ...snoozeLine(alert)].join("\n")),
+    section([title, summary, ...fixLine(alert)].join("\n")),
+    context([...waiting, details.join(" · "), ...snoozeLine(alert)].join("\n")),
     actions([explainButton(alert, "Explain again"), ...snoozeButtons(alert)]),
   ]);
 }
@@ -64,17 +71,19 @@ export function alertView(alert: Alert): Message {
 }
 
 /** Opens a reply in the thread, where it is not the first. */
-export function noteView({ note, since, summary }: Alert): Message | undefined {
+export function noteView(alert: Alert): Message | undefined {
+  const { note, since, summary, cluster } = alert;
   if (note.kind === "opened") return undefined;
   const waited = formatDuration(note.at - since);
   const title = {
-    changed: "The cause has changed.",
-    returned: "It is back.",
-    reminder: `Reminder: still stuck after ${waited}.`,
-    "snooze-over": `The snooze is over. Still stuck after ${waited}.`,
+    changed: "The cause has changed",
+    returned: "It is back",
+    reminder: `Reminder: still stuck after ${waited}`,
+    "snooze-over": `Snooze over: still stuck after ${waited}`,
   }[note.kind];
-  const line = `${STATE_ICON.stuck} ${bold(title)} ${mrkdwn(summary)}`;
-  return message(line, [section(line)]);
+  // It may also show in the channel, far below its alert, so it says what it is about.
+  const line = `${STATE_ICON.stuck} ${bold(title)} · ${mrkdwn([whoWaits(alert)])} · ${clusterTag(cluster)}`;
+  return message(`${line} · ${mrkdwn(summary)}`, [section(`${line}\n${mrkdwn(summary)}`)]);
 }
 
 /** Opens an explanation that someone asked for. */

@@ -1,4 +1,4 @@
-import { type Alert, isOnlyDeleted, isOpen } from "../../alerts/alert.js";
+import { type Alert, isOnlyDeleted, isOpen, type NoteKind } from "../../alerts/alert.js";
 import { code, series, text } from "../../diagnosis/text.js";
 import { agreeing, counted, formatDuration } from "../../diagnosis/words.js";
 import { groupBy } from "../../snapshot/multi-map.js";
@@ -87,8 +87,15 @@ export function digestView(digest: Digest): Message {
   ]);
 }
 
-export function digestReminder(digest: Digest, isSnoozeOver: boolean): Message {
-  const title = isSnoozeOver ? "The snooze is over." : "Reminder.";
-  const line = `${STATE_ICON.stuck} ${bold(title)} Still open: ${totals(digest.filter(isOpen))}.`;
+const NOTE_TITLES: Readonly<Record<NoteKind, string>> = {
+  opened: "There are new causes.",
+  changed: "Some causes have changed.",
+  returned: "Some of it is back.",
+  reminder: "Reminder.",
+  "snooze-over": "The snooze is over.",
+};
+
+export function digestNote(digest: Digest, kind: NoteKind): Message {
+  const line = `${STATE_ICON.stuck} ${bold(NOTE_TITLES[kind])} ${totals(digest.filter(isOpen))} · ${clusterTag(digest[0].cluster)}`;
   return message(line, [section(line)]);
 }

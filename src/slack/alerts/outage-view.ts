@@ -21,6 +21,6 @@ export function lostView(cluster: string, problem: string | undefined): Message 
 export function regainedView(cluster: string, blindForMs: number): Message {
   return titled(
     `${STATE_ICON.ok} ${bold("Cluster")} ${clusterTag(cluster)} ${bold("is back")}`,
-    `It was out of sight for ${formatDuration(blindForMs)}. Alerts have caught up with how it is now.`,
+    `It was out of sight for ${formatDuration(blindForMs)}. Its alerts resume, and what became stuck meanwhile is reported.`,
   );
 }

@@ -1,0 +1,47 @@
+import { randomUUID } from "node:crypto";
+import { type Alert, isOpen, messageIdOf } from "../../alerts/alert.js";
+import { reposted } from "../../alerts/life.js";
+import { pauseOf } from "../../approvals/pauses.js";
+import { groupBy } from "../../snapshot/multi-map.js";
+import { type Alerting, postKey } from "./alerting.js";
+
+/** Slack can call a channel open and still refuse a post, so the bot tries only so often unasked. */
+const MAX_REPOSTS = 3;
+const DELETED = "message_not_found";
+
+/** Whether a message that Slack no longer has, or never took, should be posted anew. */
+type Verdict = (shown: readonly [Alert, ...Alert[]], reason: string) => Promise<boolean> | boolean;
+
+async function repost({ platform, alerts }: Alerting, cluster: string, isDue: Verdict): Promise<void> {
+  if (await pauseOf(platform.redis, cluster)) return;
+  const newIds = new Map<string, string>();
+  for (const [id, shown] of groupBy((await alerts.read(cluster)).alerts.filter(isOpen), messageIdOf)) {
+    const post = await platform.outbox.lookUp(postKey(id));
+    if (post?.state === "gone" && (await isDue(shown, post.reason))) newIds.set(id, randomUUID());
+  }
+  if (newIds.size === 0) return;
+  await alerts.update(cluster, (alert) => {
+    const id = newIds.get(messageIdOf(alert));
+    return id ? reposted(alert, id, Date.now()) : alert;
+  });
+}
+
+async function isOpenToAlerts({ platform }: Alerting, channel: string): Promise<boolean> {
+  const facts = await platform.slack?.channel(channel);
+  return facts?.canPost === true && (facts.sharing === "internal" || !!platform.config.channels[channel]?.allowShared);
+}
+
+/** Someone has just subscribed here, so the channel takes posts. */
+export function repostRefused(alerting: Alerting, cluster: string, channel: string): Promise<void> {
+  return repost(alerting, cluster, ([alert], reason) => alert.channel === channel && reason !== DELETED);
+}
+
+/** Posts what a channel missed while it was closed to the bot, and news of an alert whose message was deleted. */
+export async function repostLost(alerting: Alerting): Promise<void> {
+  const isDue: Verdict = ([{ channel, digest, note, reposts }], reason) => {
+    if (reposts >= MAX_REPOSTS) return false;
+    if (reason !== DELETED) return isOpenToAlerts(alerting, channel);
+    return !digest && (note.kind === "changed" || note.kind === "returned");
+  };
+  for (const cluster of alerting.platform.clusterNames) await repost(alerting, cluster, isDue);
+}
