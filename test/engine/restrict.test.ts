@@ -1,0 +1,52 @@
+import { readFileSync } from "node:fs";
+import { expect, it } from "vitest";
+import { SavedCluster } from "../../src/cluster/saved/saved-cluster.js";
+import { render } from "../../src/diagnosis/text.js";
+import { restrict } from "../../src/engine/restrict.js";
+import { scan } from "../../src/engine/survey.js";
+import { readCases } from "../cases/folders.js";
+import { node, pod } from "../support/objects.js";
+import { ask, buttonsOf, MAINTENANCE, replicas } from "./ask.js";
+
+/** Namespaces, pods and images that occur only outside a namespace. */
+function namesOutside(clusterFile: string, namespace: string): string[] {
+  const { items } = JSON.parse(readFileSync(clusterFile, "utf8"));
+  const isOutside = ({ metadata }) => metadata.namespace && metadata.namespace !== namespace;
+  const inside = JSON.stringify(items.filter((item) => !isOutside(item) && item.kind !== "Namespace"));
+  const pods = items.filter((item) => isOutside(item) && item.kind === "Pod");
+  return pods
+    .flatMap(({ metadata, spec }) => [
+      `${metadata.namespace}/`,
+      `"${metadata.namespace}"`,
+      metadata.name,
+      ...spec.containers.map(({ image }) => image),
+    ])
+    .filter((name) => !inside.includes(name));
+}
+
+it("lets no name from another namespace through, in any recorded case", async () => {
+  let withheld = 0;
+  for (const { name, clusterFile, expected } of readCases()) {
+    const cluster = new SavedCluster(name, [clusterFile]);
+    await cluster.start();
+    const whole = scan(cluster.snapshot, { now: cluster.now(), namespaces: [expected.namespace] });
+    const limited = whole.map((each) => restrict(each, (namespace) => namespace === expected.namespace));
+    const namedIn = (answer: object): string[] => {
+      // A cause's identity is hashed before anyone sees it.
+      const words = JSON.stringify(answer, (key, value) => (key === "identity" ? undefined : value));
+      return namesOutside(clusterFile, expected.namespace).filter((each) => words.includes(each));
+    };
+    expect.soft(namedIn(limited), name).toEqual([]);
+    if (namedIn(whole).length > 0) withheld++;
+  }
+  expect(withheld).toBeGreaterThan(10);
+});
+
+it("counts the evidence that it withholds", () => {
+  const tolerations = [{ key: "maintenance", operator: "Exists" }];
+  const others = ["db-0", "db-1"].map((name) => pod(name, { namespace: "bank", on: "a", spec: { tolerations } }));
+  const diagnosis = ask([node("a", { taints: [MAINTENANCE] }), others, replicas("web", 1)]);
+  const [plan] = buttonsOf(restrict(diagnosis, (namespace) => namespace === "default"));
+  expect(render(plan.message)).toContain("2 pods in other namespaces");
+  expect(plan.risk).toBe("high");
+});
