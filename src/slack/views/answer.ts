@@ -2,12 +2,12 @@ import type { Cause } from "../../diagnosis/cause.js";
 import { code, displayName, type Text } from "../../diagnosis/text.js";
 import { formatDuration } from "../../diagnosis/words.js";
 import type { Diagnosis } from "../../engine/diagnosis.js";
-import { context, section, sections } from "./blocks.js";
-import { caveatBlocks, footer } from "./footer.js";
+import { context, sections } from "./blocks.js";
+import { caveatBlocks, caveatsFit, footer } from "./footer.js";
 import { type Message, message, pack, type Thread } from "./message.js";
 import { bold, clipMrkdwn, mrkdwn } from "./mrkdwn.js";
 import { placementLines } from "./placement.js";
-import { remedyLines, remedyTitle } from "./remedy.js";
+import { nextStepLines, remedyLines } from "./remedy.js";
 import { FINDING_ICON, STATE_ICON } from "./states.js";
 
 export interface EvidenceOptions {
@@ -22,7 +22,7 @@ export interface AnswerOptions extends EvidenceOptions {
   readonly askedBy?: string;
 }
 
-const MAX_NEXT_STEP = 300;
+const MAX_SUMMARY = 1000;
 
 function condition({ state, since, now }: Diagnosis): string {
   const waited = since === undefined ? undefined : formatDuration(now - since);
@@ -46,27 +46,27 @@ function headline(diagnosis: Diagnosis, cluster: string): string {
 }
 
 function verdictView(diagnosis: Diagnosis, { cluster, notes = [], askedBy }: AnswerOptions): Message {
-  const [title, summary] = [headline(diagnosis, cluster), mrkdwn(diagnosis.summary)];
+  const [title, summary] = [headline(diagnosis, cluster), clipMrkdwn(mrkdwn(diagnosis.summary), MAX_SUMMARY)];
   const [best] = diagnosis.remedies;
-  const nextStep = best ? [`➜ ${clipMrkdwn(remedyTitle(best), MAX_NEXT_STEP)}`] : [];
   // A notification shows one line, so there the cause shares the headline's.
   return message(`${title} · ${summary}`, [
-    section([title, summary, ...nextStep].join("\n")),
+    ...sections([title, summary, ...(best ? nextStepLines(best) : [])]),
     ...(notes.length > 0 ? [context(notes.map(mrkdwn).join("\n"))] : []),
     ...caveatBlocks(diagnosis.caveats),
     ...footer(askedBy),
   ]);
 }
 
-function causeLine(sentence: string, { evidence }: Cause): string {
-  return evidence?.length ? `${sentence} ${mrkdwn(evidence)}` : sentence;
+/** Evidence has a line of its own, so that a reader can skip it. */
+function causeLines(sentence: string, { evidence }: Cause): string[] {
+  return evidence?.length ? [sentence, `    ↳ ${mrkdwn(evidence)}`] : [sentence];
 }
 
 function chainLines(chain: readonly Cause[]): string[] {
-  return chain.map((cause, index) => {
+  return chain.flatMap((cause, index) => {
     const sentence = mrkdwn(cause.message);
-    if (chain.length === 1) return causeLine(sentence, cause);
-    return `${index + 1}. ${causeLine(index === chain.length - 1 ? bold(sentence) : sentence, cause)}`;
+    if (chain.length === 1) return causeLines(sentence, cause);
+    return causeLines(`${index + 1}. ${index === chain.length - 1 ? bold(sentence) : sentence}`, cause);
   });
 }
 
@@ -85,7 +85,8 @@ function whatToDo({ remedies, state }: Diagnosis, { withoutNodeRemedies }: Evide
   const [first = [], ...others] = remedies
     .filter(({ action }) => action === "manual" || !withoutNodeRemedies)
     .map(remedyLines);
-  const { text, blocks } = titled(title, first);
+  const isBestBelow = withoutNodeRemedies && remedies[0]?.action !== "manual" && first.length > 0;
+  const { text, blocks } = titled(title, isBestBelow ? ["The best fix is below. Besides that:", ...first] : first);
   return { text, blocks: [...blocks, ...others.flatMap(sections)] };
 }
 
@@ -97,7 +98,7 @@ export function evidenceView(diagnosis: Diagnosis, options: EvidenceOptions = {}
     part(placementLines(placement)),
     titled(
       "Worth knowing",
-      findings.map((finding) => `• ${causeLine(mrkdwn(finding.message), finding)}`),
+      findings.flatMap((finding) => causeLines(`• ${mrkdwn(finding.message)}`, finding)),
     ),
     titled(
       "Caveats",
@@ -107,6 +108,14 @@ export function evidenceView(diagnosis: Diagnosis, options: EvidenceOptions = {}
   ]);
 }
 
+/** What the verdict has said in full, its thread need not say again. */
+function withoutRepeats(diagnosis: Diagnosis): Diagnosis {
+  const { chain, summary, caveats } = diagnosis;
+  const addsNothing = ({ message: words, evidence }: Cause): boolean =>
+    !evidence?.length && mrkdwn(words) === clipMrkdwn(mrkdwn(summary), MAX_SUMMARY);
+  return { ...diagnosis, chain: chain.every(addsNothing) ? [] : chain, caveats: caveatsFit(caveats) ? [] : caveats };
+}
+
 export function answerView(diagnosis: Diagnosis, options: AnswerOptions): Thread {
-  return { parent: verdictView(diagnosis, options), replies: evidenceView(diagnosis, options) };
+  return { parent: verdictView(diagnosis, options), replies: evidenceView(withoutRepeats(diagnosis), options) };
 }

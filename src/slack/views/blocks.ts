@@ -24,8 +24,9 @@ export function plainText(raw: string, max: number): types.PlainTextElement {
   return { type: "plain_text", text: clip(raw, max) || NOTHING, emoji: false };
 }
 
+/** `expand` stops Slack from folding a risk, or half a command, behind "see more". */
 export function section(escaped: string, accessory?: types.SectionBlock["accessory"]): Block {
-  return { type: "section", text: mrkdwnText(escaped, MAX_SECTION), ...(accessory && { accessory }) };
+  return { type: "section", text: mrkdwnText(escaped, MAX_SECTION), expand: true, ...(accessory && { accessory }) };
 }
 
 /** The lines, in as few sections as hold them. */

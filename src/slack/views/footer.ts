@@ -6,6 +6,11 @@ import { clipMrkdwn, mentionUser, mrkdwn } from "./mrkdwn.js";
 const CAVEATS_SHOWN = 2;
 const MAX_CAVEAT = 500;
 
+/** Whether `caveatBlocks` shows every word. */
+export function caveatsFit(caveats: readonly Text[]): boolean {
+  return caveats.length <= CAVEATS_SHOWN && caveats.every((caveat) => mrkdwn(caveat).length <= MAX_CAVEAT);
+}
+
 /** Caveats stand beside the verdict, so that nobody acts on a stale or partial one without knowing. */
 export function caveatBlocks(caveats: readonly Text[]): Block[] {
   const lines = caveats.slice(0, CAVEATS_SHOWN).map((caveat) => `⚠️ ${clipMrkdwn(mrkdwn(caveat), MAX_CAVEAT)}`);

@@ -6,6 +6,7 @@ const LOOK_ALIKES: Readonly<Record<string, string>> = { "`": "ˋ", "*": "∗", "
 const MARKS = /[`*~]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu;
 const FENCE = "```";
 const MAX_SPAN = 700;
+const QUOTE = { start: 120, end: 280 };
 
 function entities(raw: string): string {
   return raw.replace(/[&<>]/g, (character) => ENTITIES[character] ?? character);
@@ -42,11 +43,17 @@ function codeSpan(raw: string): string {
   return `\`${entities(clip(oneLine(raw).trim(), MAX_SPAN).replaceAll("`", "ˋ")) || '""'}\``;
 }
 
+/** Kubernetes wraps an error in layers, with the cause last. So a long one loses its middle. */
+function quoteSpan(raw: string): string {
+  const isLong = raw.length > QUOTE.start + QUOTE.end + 50;
+  return codeSpan(isLong ? `${raw.slice(0, QUOTE.start)} … ${raw.slice(-QUOTE.end)}` : raw);
+}
+
 /** A component's own words are set as code too: there Slack makes no emoji and no emphasis of them. */
 export const MRKDWN: TextStyle = {
   plain: (words) => entities(oneLine(words).replace(MARKS, (mark) => LOOK_ALIKES[mark] ?? mark)),
   code: codeSpan,
-  quote: codeSpan,
+  quote: quoteSpan,
 };
 
 /** One line of mrkdwn that cannot ping, link or break out of code, whatever the words hold. */

@@ -1,9 +1,9 @@
-import type { Advice } from "../../diagnosis/cause.js";
 import type { Remedy } from "../../remedies/remedy.js";
 import { MAX_SECTION, sections } from "./blocks.js";
 import { type Message, message } from "./message.js";
 import { bold, clipMrkdwn, codeBlock, mrkdwn } from "./mrkdwn.js";
 
+const MAX_TITLE = 300;
 const MAX_WORDS = 2000;
 const HIGH_RISK = `⚠️ ${bold("high risk")}`;
 
@@ -14,23 +14,27 @@ function toCopy(snippet: string | undefined): string[] {
   return [block.length <= MAX_SECTION ? block : "This is too long for Slack. `why-pending explain` prints it."];
 }
 
-export function adviceLines({ message: words, command, yaml, risk }: Advice): string[] {
-  const warning = risk === "high" ? ` · ${HIGH_RISK}` : "";
-  return [clipMrkdwn(mrkdwn(words), MAX_WORDS) + warning, ...toCopy(command), ...toCopy(yaml)];
+/** A remedy in one line. However short that is cut, a high risk shows. */
+function remedyTitle(remedy: Remedy, max = MAX_TITLE): string {
+  const isHigh = remedy.risk === "high";
+  if (remedy.action === "manual") return clipMrkdwn(mrkdwn(remedy.message), max) + (isHigh ? ` · ${HIGH_RISK}` : "");
+  return `${bold(clipMrkdwn(mrkdwn(remedy.title), max))} · ${isHigh ? HIGH_RISK : "low risk"}`;
 }
 
-/** A remedy in one line. */
-export function remedyTitle(remedy: Remedy): string {
-  if (remedy.action === "manual") return mrkdwn(remedy.message);
-  return `${bold(mrkdwn(remedy.title))} · ${remedy.risk === "high" ? HIGH_RISK : "low risk"}`;
+/** The best remedy, beside the verdict. Advice that is only YAML says "this", so a short piece comes with it. */
+export function nextStepLines(remedy: Remedy): string[] {
+  const yaml = remedy.action === "manual" && !remedy.command ? remedy.yaml : undefined;
+  return [`➜ ${remedyTitle(remedy)}`, ...(yaml && yaml.length <= MAX_TITLE ? toCopy(yaml) : [])];
 }
 
 export function remedyLines(remedy: Remedy): string[] {
-  if (remedy.action === "manual") return adviceLines(remedy);
+  if (remedy.action === "manual") {
+    return [remedyTitle(remedy, MAX_WORDS), ...toCopy(remedy.command), ...toCopy(remedy.yaml)];
+  }
   return [remedyTitle(remedy), clipMrkdwn(mrkdwn(remedy.message), MAX_WORDS), ...toCopy(remedy.command)];
 }
 
 /** One remedy, with room left for buttons. */
 export function remedyView(remedy: Remedy): Message {
-  return message(clipMrkdwn(remedyTitle(remedy), 400), sections(remedyLines(remedy)));
+  return message(remedyTitle(remedy), sections(remedyLines(remedy)));
 }

@@ -1,7 +1,7 @@
 import { code, join, names, type Text, text } from "../../diagnosis/text.js";
 import { counted, formatDuration } from "../../diagnosis/words.js";
 import type { ScanGroup, ScanResult } from "../../lookup/answer.js";
-import { section, sections } from "./blocks.js";
+import { sections } from "./blocks.js";
 import { caveatBlocks, footer } from "./footer.js";
 import { type Message, message, pack, type Thread } from "./message.js";
 import { bold, clipMrkdwn, mrkdwn } from "./mrkdwn.js";
@@ -13,13 +13,11 @@ export interface Scan {
   readonly namespace?: string;
   readonly answer: ScanResult;
   readonly askedBy?: string;
-  /** Leaves out the changes to nodes, for a caller that posts each with its buttons. */
-  readonly withoutNodeRemedies?: boolean;
 }
 
 const CAUSES_IN_PARENT = 5;
 const WORKLOADS_NAMED = 5;
-const MAX_LINE = 350;
+const MAX_LINE = 450;
 
 function iconOf({ state }: ScanGroup): string {
   return state === "ok" ? FINDING_ICON : STATE_ICON[state];
@@ -45,8 +43,15 @@ function headline({ answer: { groups, counts, caveats }, cluster, namespace }: S
   return `${groups[0] ? iconOf(groups[0]) : STATE_ICON.ok} ${bold(mrkdwn(verdict))}${mrkdwn(where)}`;
 }
 
+/** Of what is progressing, the news is what is working on it. */
+function gist({ state, root, diagnosis }: ScanGroup): string {
+  return mrkdwn(state === "progressing" ? diagnosis.summary : root.message);
+}
+
+/** A cause speaks of "the pod", so the line says whose. */
 function causeLine(group: ScanGroup): string {
-  return `${bold(membersOf(group))}: ${clipMrkdwn(mrkdwn(group.root.message), MAX_LINE)}`;
+  const whose = group.state === "ok" ? "" : ` (${mrkdwn([names(group.workloads, 1)])})`;
+  return clipMrkdwn(`${bold(membersOf(group))}${whose}: ${gist(group)}`, MAX_LINE);
 }
 
 function whoWaits(group: ScanGroup, now: number): Text {
@@ -55,13 +60,13 @@ function whoWaits(group: ScanGroup, now: number): Text {
   return join([text`${membersOf(group)}: ${names(workloads, WORKLOADS_NAMED)}`, wait], " · ");
 }
 
-function detail(group: ScanGroup, { answer, withoutNodeRemedies }: Scan): Message {
+function detail(group: ScanGroup, { answer }: Scan): Message {
   const { root, diagnosis } = group;
-  const best = diagnosis.remedies.find(({ action }) => action === "manual" || !withoutNodeRemedies);
+  const [best] = diagnosis.remedies;
   const lines = [
-    `${iconOf(group)} ${bold(mrkdwn(root.message))}`,
-    ...(root.evidence?.length ? [mrkdwn(root.evidence)] : []),
+    `${iconOf(group)} ${bold(gist(group))}`,
     mrkdwn(whoWaits(group, answer.now)),
+    ...(root.evidence?.length ? [`    ↳ ${mrkdwn(root.evidence)}`] : []),
     ...(best ? remedyLines(best).map((line, index) => (index === 0 ? `➜ ${line}` : line)) : []),
   ];
   return { text: causeLine(group), blocks: sections(lines) };
@@ -81,7 +86,7 @@ export function scanView(scan: Scan): Thread {
   const unlisted = groups.length + moreGroups - causes.length;
   return {
     parent: message([title, ...groups.slice(0, 1).map(causeLine)].join(" · "), [
-      section([title, ...causes, ...(unlisted > 0 ? [`And ${counted(unlisted, "more cause")}.`] : [])].join("\n")),
+      ...sections([title, ...causes, ...(unlisted > 0 ? [`And ${counted(unlisted, "more cause")}.`] : [])]),
       ...caveatBlocks(caveats),
       ...footer(scan.askedBy),
     ]),

@@ -46,6 +46,17 @@ test("a caveat stands beside the verdict", () => {
   expect(textOf(parent)).toContain("This is 5 min old.");
 });
 
+test("the next step in the channel carries its risk, however long its words", () => {
+  const advice = { action: "manual" as const, risk: "high" as const, message: ["Stop it. ".repeat(100)] };
+  expect(textOf(answerView(diagnosis({ remedies: [advice] }), { cluster }).parent)).toMatch(/➜ Stop it.*high risk/);
+});
+
+test("a caveat that the channel saw whole is not repeated, and the thread has those that it did not see", () => {
+  const caveats = [["First."], ["Second."], ["Third."]];
+  expect(textOf(answerView(diagnosis({ caveats: caveats.slice(0, 1) }), { cluster }).replies)).not.toContain("First.");
+  expect(textOf(answerView(diagnosis({ caveats }), { cluster }).replies)).toContain("Third.");
+});
+
 test("a command that is too long is left out whole", () => {
   const remedies = [{ ...REMOVE_TAINT, command: `kubectl uncordon ${"worker ".repeat(1000)}` }];
   const words = textOf(answerView(diagnosis({ remedies }), { cluster }).replies);
@@ -104,6 +115,17 @@ test("a scan of many causes counts those that it does not list", () => {
   expect(all(thread).flatMap(messageFaults)).toEqual([]);
   expect(textOf(thread.parent)).toMatch(/800 stuck[\s\S]*45 more causes/);
   expect(textOf(thread.replies)).toMatch(/Cause 19[\s\S]*30 more causes/);
+});
+
+test("a scan of the longest names and messages fits, and says that it was cut", () => {
+  const long = { kind: "Deployment", namespace: "n".repeat(63), name: "w".repeat(253) };
+  const root = cause(text`${long} waits. ${"& ".repeat(2000)}`, { evidence: [quote("<".repeat(9000))] });
+  const groups = scanOf(20).groups.map((group) => ({ ...group, root, workloads: Array(500).fill(long) }));
+  const thread = scanView({ cluster, answer: scanOf(20, { groups, moreGroups: 2000 }) });
+  expect([...all(thread), ...flatten(thread)].flatMap(messageFaults)).toEqual([]);
+  expect(thread.replies.length).toBeLessThanOrEqual(4);
+  expect(textOf(thread.parent)).toContain("2015 more causes");
+  expect(textOf(thread.replies)).toContain("The rest is left out");
 });
 
 test("a scan that could not see everything does not call the cluster healthy", () => {

@@ -17,6 +17,12 @@ test("a code block keeps its lines, and cannot be closed from within", () => {
   expect(codeBlock("a: `b`\n  c: ``` <!here>\n")).toBe("```\na: `b`\n  c: ˋˋˋ &lt;!here&gt;\n```");
 });
 
+test("a long error keeps its end, where the cause is", () => {
+  expect(mrkdwn([quote(`Failed: ${"rpc error: ".repeat(200)}access denied`)])).toMatch(
+    /^`Failed: .{300,450}access denied`$/,
+  );
+});
+
 test("only an id becomes a mention", () => {
   expect(["U0ANA", "S0OPS", "U1> <!here"].map(mentionUser)).toEqual([
     "<@U0ANA>",

@@ -54,6 +54,7 @@ const block = z.discriminatedUnion("type", [
       text: anyText(3000).optional(),
       fields: z.array(anyText(2000)).min(1).max(10).optional(),
       accessory: element.optional(),
+      expand: z.boolean().optional(),
     })
     .refine(({ text, fields }) => text ?? fields, "needs text or fields"),
   z.strictObject({ type: z.literal("header"), block_id: id, text: plainText(150) }),
