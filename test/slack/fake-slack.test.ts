@@ -106,6 +106,16 @@ describe("the Web API", () => {
     await expect(client.chat.update({ channel: "C0OPEN", ts, text: "Again" })).rejects.toThrow("message_not_found");
   });
 
+  test("records an ephemeral message in a thread that has not begun, which nobody would see", async () => {
+    const { ts } = await post("C0THREAD");
+    const whisper = () =>
+      client.chat.postEphemeral({ channel: "C0THREAD", user: "U0ANA", text: "Psst", thread_ts: ts });
+    await whisper();
+    await post("C0THREAD", { thread_ts: ts });
+    await whisper();
+    expect(slack.violations).toEqual([expect.stringContaining("has not begun")]);
+  });
+
   test("goes down, and comes back at the same address", async () => {
     await slack.goDown();
     await expect(post("C0DOWN")).rejects.toThrow();

@@ -12,8 +12,8 @@ export const click = interaction.extend({ actions: z.tuple([z.object({ value: z.
 
 export function visitorOf(
   { user, trigger_id, response_url }: z.output<typeof interaction>,
-  place: Pick<Visitor, "channel" | "threadTs" | "responseUrl">,
+  place: Pick<Visitor, "channel" | "threadTs" | "mentionTs" | "responseUrl">,
 ): Visitor {
-  const { channel, threadTs, responseUrl = response_url } = place;
-  return { user: user.id, team: user.team_id, triggerId: trigger_id, channel, threadTs, responseUrl };
+  const { channel, threadTs, mentionTs, responseUrl = response_url } = place;
+  return { user: user.id, team: user.team_id, triggerId: trigger_id, channel, threadTs, mentionTs, responseUrl };
 }

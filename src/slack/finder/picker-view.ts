@@ -15,6 +15,7 @@ export const OPEN_PICKER = "picker-open";
 export const pickerStateSchema = z.object({
   channel: z.string(),
   threadTs: z.string().optional(),
+  mentionTs: z.string().optional(),
   responseUrl: z.string().optional(),
   cluster: z.string().optional(),
   namespace: z.string().optional(),

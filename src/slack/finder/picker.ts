@@ -47,9 +47,9 @@ export async function openPicker(
   request: Request,
 ): Promise<void> {
   const { slack } = platform;
-  const { channel, threadTs, responseUrl, triggerId, slashCommand, defaults } = request;
+  const { channel, threadTs, mentionTs, responseUrl, triggerId, slashCommand, defaults } = request;
   const cluster = narrowing.cluster ?? defaults.cluster;
-  const place: PickerState = { channel, threadTs, responseUrl, cluster, namespace: narrowing.namespace };
+  const place: PickerState = { channel, threadTs, mentionTs, responseUrl, cluster, namespace: narrowing.namespace };
   const byName = text`Name a pod, as in ${code(`${slashCommand} web-abc12 shop`)}, or pick one.`;
   if (!slack || !triggerId) return request.reply(pickerInvitation(byName, place));
 

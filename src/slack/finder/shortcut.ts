@@ -23,13 +23,13 @@ function clusterIn(words: string, { audience }: Request): string | undefined {
 }
 
 async function explainMessage(platform: Platform, desk: Desk, words: string, request: Request): Promise<void> {
-  const { channel, threadTs, slashCommand } = request;
+  const { channel, threadTs, mentionTs, slashCommand } = request;
   const cluster = clusterIn(words, request);
   const searched = request.audience.filter((each) => request.clusters(cluster).includes(each.cluster));
   const named = namedIn(words, workloadsOf(await readStuck(platform, searched)));
   if (named.length === 0) {
     const advice = text`I found no pod's name in that message. Mention me in its thread with the name, or pick one.`;
-    return request.reply(pickerInvitation(advice, { channel, threadTs }));
+    return request.reply(pickerInvitation(advice, { channel, threadTs, mentionTs }));
   }
   for (const [index, each] of named.slice(0, ANSWERED_AT_MOST).entries()) {
     // A request's id keys its posts, so each answer needs its own.
@@ -46,7 +46,8 @@ export function listenToShortcut(platform: Platform, app: App, desk: Desk): void
   app.shortcut({ type: "message_action" }, async ({ ack, body }) => {
     await ack();
     const { channel, message, ...used } = shortcut.parse(body);
-    const visitor = visitorOf(used, { channel: channel.id, threadTs: message.thread_ts ?? message.ts });
+    const { ts, thread_ts: threadTs = ts } = message;
+    const visitor = visitorOf(used, { channel: channel.id, threadTs, mentionTs: ts });
     await desk.attend(visitor, (request) => explainMessage(platform, desk, wordsOf(message), request));
   });
 }

@@ -77,6 +77,7 @@ export class Workspace {
   readonly responders = new Map<string, Responder>();
   readonly calls: Call[] = [];
   readonly violations: string[] = [];
+  private readonly begunThreads = new Set<string>();
   private sequence = 0;
 
   constructor(readonly scopes: readonly string[]) {}
@@ -86,6 +87,11 @@ export class Workspace {
   }
 
   compose(via: Posted["via"], where: Pick<Posted, "channel" | "threadTs" | "visibleTo">, body: Json): Posted {
+    const { threadTs, visibleTo } = where;
+    if (threadTs && !visibleTo) this.begunThreads.add(threadTs);
+    if (threadTs && !this.begunThreads.has(threadTs)) {
+      this.violations.push(`${via}: Slack shows no ephemeral message in a thread that has not begun`);
+    }
     const at = Date.now();
     const { text = "", blocks = [], attachments, metadata } = body;
     const ts = this.nextId(`${Math.floor(at / 1000)}.`);

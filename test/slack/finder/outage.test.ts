@@ -1,0 +1,60 @@
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { savedCluster, startBot, type TestBot, until } from "../../support/bot.js";
+import { type FakeSlack, startFakeSlack, textOf } from "../../support/fake-slack/index.js";
+import { startMemoryRedis, type TestRedis } from "../../support/redis.js";
+import { openHome, openPicker } from "./surfaces.js";
+
+let slack: FakeSlack;
+let redis: TestRedis | undefined;
+let bot: TestBot;
+
+beforeAll(async () => {
+  [slack, redis] = await Promise.all([startFakeSlack(), startMemoryRedis()]);
+  const config = { clusters: { prod: savedCluster("leftover-maintenance-taint") } };
+  bot = await startBot({ slack, redis, role: "slack", config });
+});
+afterEach(() => {
+  expect(slack.violations).toEqual([]);
+  slack.reset();
+});
+afterAll(async () => {
+  await bot?.kill();
+  await Promise.all([slack.close(), redis?.stop()]);
+});
+
+async function stopRedis(): Promise<void> {
+  await redis?.stop();
+  redis = undefined;
+  await until(async () => /redis_up 0/.test(await bot.metrics()), "the bot to miss Redis");
+}
+
+describe.each([
+  { outage: "no worker", begin: async () => {}, told: "No worker is running", user: "U0FIRST" },
+  { outage: "Redis down", begin: stopRedis, told: "cannot reach Redis", user: "U0SECOND" },
+])("with $outage", ({ begin, told, user }) => {
+  const isTold = (channel: string) =>
+    slack.waitFor(() => slack.messages.find((each) => each.channel === channel && textOf(each).includes(told)), told);
+  beforeAll(begin);
+
+  test("the picker opens, does not call the cluster healthy, and a choice is answered", async () => {
+    const picker = await openPicker(slack, { user, channel: "C0PICK" });
+    expect(textOf(picker)).toContain("no recent word from `prod`");
+    expect(textOf(picker)).not.toContain("Nothing is stuck");
+    expect((await slack.suggest(picker, "web")).ack).toEqual({ options: [] });
+    await slack.submit(picker, { "picker-choice": "default/deployment/web --cluster prod" });
+    expect(await isTold("C0PICK")).toMatchObject({ visibleTo: user });
+  });
+
+  test("App Home says what it cannot see, and can be refreshed", async () => {
+    const home = await openHome(slack, user);
+    expect(textOf(home)).toMatch(/`prod`: .* unknown/);
+    expect(textOf(home).includes("could not be read")).toBe(redis === undefined);
+    await slack.click(home, "home-refresh");
+    await slack.waitFor(() => slack.home(user) !== home, "a new App Home");
+  });
+
+  test("the shortcut is answered", async () => {
+    await slack.shortcut("why-pending", slack.say("Pod default/web-0 is pending", { channel: "C0ALERTS" }), { user });
+    expect(await isTold("C0ALERTS")).toMatchObject({ visibleTo: user });
+  });
+});
