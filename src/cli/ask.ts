@@ -1,5 +1,6 @@
 import type { Cluster } from "../cluster/cluster.js";
 import { render, type Text } from "../diagnosis/text.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
 import { inert } from "./output.js";
 import { startProgress } from "./progress.js";
 
@@ -20,12 +21,12 @@ export async function ask<Answer>(
   { from, kubeconfig, context }: ClusterFlags,
   reach: { readonly namespace?: string; readonly isEager?: boolean },
   question: (cluster: Cluster, contextNamespace?: string) => Promise<Answer>,
-): Promise<Answer> {
+): Promise<{ readonly answer: Answer; readonly snapshot: Snapshot }> {
   if (from) {
     const { SavedCluster } = await import("../cluster/saved/saved-cluster.js");
     const saved = new SavedCluster("file", from);
     await saved.start();
-    return question(saved);
+    return { answer: await question(saved), snapshot: saved.snapshot };
   }
   const { ApiClient } = await import("../cluster/api-client.js");
   const api = new ApiClient({ kubeconfig, context });
@@ -36,7 +37,7 @@ export async function ask<Answer>(
   const live = new OnDemandCluster(api, { ...reach, onProgress: progress.note });
   try {
     await live.start();
-    return await live.settle(() => question(live, live.contextNamespace));
+    return { answer: await live.settle(() => question(live, live.contextNamespace)), snapshot: live.snapshot };
   } finally {
     progress.end();
     await live.stop();

@@ -26,7 +26,3 @@ export function write(stream: NodeJS.WriteStream, words: string): Promise<void> 
     });
   });
 }
-
-export function usesColour(stream: NodeJS.WriteStream): boolean {
-  return Boolean(stream.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb";
-}

@@ -1,27 +1,41 @@
 import type { State } from "../diagnosis/cause.js";
 import { render, type Text } from "../diagnosis/text.js";
+import type { Remedy } from "../remedies/remedy.js";
+import type { Line } from "./layout.js";
 import { inert, inertLines } from "./output.js";
+import type { Setting } from "./setting.js";
 
 const BOLD = 1;
 const FAINT = 2;
+const RED = 31;
 const CYAN = 36;
-const STATE_COLOURS: Record<State, number> = { ok: 32, progressing: 33, stuck: 31, failing: 31 };
+const STATE_COLOURS: Record<State, number> = { ok: 32, progressing: 33, stuck: RED, failing: RED };
 
 /** Sets text for a terminal. Its own colours are the only escape codes that it lets through. */
 export class Pen {
-  constructor(private readonly colour: boolean) {}
+  constructor(private readonly setting: Setting) {}
 
   say(sentence: Text): string {
     return render(sentence, {
       plain: inert,
-      code: (value) => (this.colour ? `\u001b[${CYAN}m${inert(value)}\u001b[39m` : `\`${inert(value)}\``),
+      code: (value) => (this.setting.colour ? `\u001b[${CYAN}m${inert(value)}\u001b[39m` : `\`${inert(value)}\``),
       quote: (words) => `"${inert(words)}"`,
     });
   }
 
-  /** A command or a manifest, to be copied. */
-  block(source: string): string[] {
-    return inertLines(source.trimEnd()).split("\n");
+  block(source: string): Line[] {
+    return inertLines(source.trimEnd())
+      .split("\n")
+      .map((words) => ({ lead: "", words, isForCopying: true }));
+  }
+
+  /** Pasted as it stands, it must act on the cluster that was asked about, not on the current context. */
+  command(source: string): Line[] {
+    return this.block(source.replace(/^kubectl(?= )/gm, () => this.setting.kubectl));
+  }
+
+  risk(risk: Remedy["risk"], words: string): string {
+    return risk === "high" ? this.#paint(words, BOLD, RED) : words;
   }
 
   bold(words: string): string {
@@ -37,6 +51,6 @@ export class Pen {
   }
 
   #paint(words: string, ...codes: number[]): string {
-    return this.colour ? `\u001b[${codes.join(";")}m${words}\u001b[0m` : words;
+    return this.setting.colour ? `\u001b[${codes.join(";")}m${words}\u001b[0m` : words;
   }
 }

@@ -29,13 +29,15 @@ function define(program: Command, finish: (status: number) => void): void {
     .description("explain one pod or workload")
     .argument("<target>", "such as web-abc12, shop/web-abc12 or deployment/web")
     .argument("[name]", "the name, where the target is only a kind")
-    .action(async (target, name, flags) => finish(await (await import("./explain.js")).explain(target, name, flags)));
+    .action(async (target, name, flags) =>
+      finish(await (await import("./explain.js")).explain(target, name, flags, program.name())),
+    );
   withClusterOptions(program.command("scan"))
     .description("explain everything that is stuck, grouped by root cause")
     .addOption(
       new Option("-A, --all-namespaces", "look in every namespace, which is the default").conflicts("namespace"),
     )
-    .action(async (flags) => finish(await (await import("./scan.js")).scan(flags)));
+    .action(async (flags) => finish(await (await import("./scan.js")).scan(flags, program.name())));
   program
     .command("serve")
     .description("run the Slack bot")

@@ -1,134 +1,130 @@
 import type { Cause, State } from "../diagnosis/cause.js";
-import { displayName, names, type Text } from "../diagnosis/text.js";
+import { displayName, names, render, type Text } from "../diagnosis/text.js";
 import { counted, formatDuration } from "../diagnosis/words.js";
 import type { Diagnosis, PlacementGroup } from "../engine/diagnosis.js";
 import type { ScanGroup, ScanResult } from "../lookup/answer.js";
 import type { Remedy } from "../remedies/remedy.js";
+import { BLANK, bulleted, indent, type Line, line, numbered, typeset } from "./layout.js";
 import { inert } from "./output.js";
 import { Pen } from "./pen.js";
+import type { Setting } from "./setting.js";
 
 const GROUPS_SHOWN = 12;
 const NODES_NAMED = 3;
 const WORKLOADS_NAMED = 5;
 const REMEDIES_PER_GROUP = 2;
 
-export interface TerminalOptions {
-  readonly colour: boolean;
-  readonly note?: Text;
+function section(pen: Pen, title: string, lines: readonly Line[]): Line[] {
+  return lines.length > 0 ? [BLANK, line(pen.bold(title)), ...indent(lines)] : [];
 }
-
-function indent(lines: readonly string[], by = 2): string[] {
-  return lines.map((line) => " ".repeat(by) + line);
-}
-
-function section(pen: Pen, title: string, lines: readonly string[]): string[] {
-  return lines.length > 0 ? ["", pen.bold(title), ...indent(lines)] : [];
-}
-
-/** Each entry's later lines hang under its first. */
-function listed(entries: readonly (readonly string[])[], markOf: (index: number) => string): string[] {
-  return entries.flatMap(([first, ...rest], index) => [
-    `${markOf(index)} ${first}`,
-    ...indent(rest, markOf(index).length + 1),
-  ]);
-}
-
-const numbered = (entries: readonly (readonly string[])[]): string[] => listed(entries, (index) => `${index + 1}.`);
-const bulleted = (entries: readonly (readonly string[])[]): string[] => listed(entries, () => "-");
 
 function waited(state: State, since: number | undefined, now: number): string {
-  return state === "ok" || since === undefined ? "" : ` for ${formatDuration(now - since)}`;
+  return state === "ok" || since === undefined || now - since < 1000 ? "" : ` for ${formatDuration(now - since)}`;
 }
 
-function causeLines(pen: Pen, { message, evidence }: Cause): string[] {
-  return [pen.say(message), ...(evidence?.length ? [pen.faint(pen.say(evidence))] : [])];
+function evidenceLines(pen: Pen, { evidence }: Cause): Line[] {
+  return evidence?.length ? [line(pen.faint(pen.say(evidence)))] : [];
 }
 
-function remedyLines(pen: Pen, remedy: Remedy): string[] {
-  const toCopy = [remedy.command, remedy.action === "manual" && remedy.yaml].flatMap((source) =>
-    source ? indent(pen.block(source)) : [],
-  );
+function causeLines(pen: Pen, cause: Cause): Line[] {
+  return [line(pen.say(cause.message)), ...evidenceLines(pen, cause)];
+}
+
+function remedyLines(pen: Pen, remedy: Remedy): Line[] {
+  const command = remedy.command ? pen.command(remedy.command) : [];
+  const risk = pen.risk(remedy.risk, `(${remedy.risk} risk)`);
   if (remedy.action !== "manual") {
-    return [`${pen.say(remedy.title)} (${remedy.risk} risk)`, pen.say(remedy.message), ...toCopy];
+    return [line(`${pen.say(remedy.title)} ${risk}`), line(pen.say(remedy.message)), ...indent(command)];
   }
-  return [`${pen.say(remedy.message)}${remedy.risk === "high" ? " (high risk)" : ""}`, ...toCopy];
+  const manifest = remedy.yaml ? pen.block(remedy.yaml) : [];
+  return [
+    line(`${pen.say(remedy.message)}${remedy.risk === "high" ? ` ${risk}` : ""}`),
+    ...indent(command),
+    ...(command.length > 0 && manifest.length > 0 ? [line("In the manifest:")] : []),
+    ...indent(manifest),
+  ];
 }
 
-function placementLines(pen: Pen, placement: readonly PlacementGroup[]): string[] {
+function placementLines(pen: Pen, placement: readonly PlacementGroup[]): Line[] {
   const shown = placement.slice(0, GROUPS_SHOWN).flatMap(({ nodes, blockers }) => {
-    const named = names(
-      nodes.map((name) => ({ kind: "Node", name })),
-      NODES_NAMED,
-    );
-    const reasons = blockers.length > 0 ? blockers.map(({ message }) => [pen.say(message)]) : [["the pod fits"]];
-    return [`${nodes.length} × ${pen.say([named])}`, ...indent(bulleted(reasons))];
+    const refs = nodes.map((name) => ({ kind: "Node", name }));
+    const reasons = blockers.length > 0 ? blockers.map(({ message }) => pen.say(message)) : ["the pod fits"];
+    return [line(pen.say([names(refs, NODES_NAMED)])), ...indent(bulleted(reasons.map((each) => [line(each)])))];
   });
   const others = placement.slice(GROUPS_SHOWN).flatMap(({ nodes }) => nodes);
-  return others.length > 0 ? [...shown, `${counted(others.length, "more node")}: --json lists them all.`] : shown;
+  return others.length > 0 ? [...shown, line(`${counted(others.length, "more node")}: --json lists them all.`)] : shown;
 }
 
-function caveatSection(pen: Pen, caveats: readonly Text[]): string[] {
-  return section(pen, "Bear in mind", bulleted(caveats.map((caveat) => [pen.say(caveat)])));
+function caveatSection(pen: Pen, caveats: readonly Text[], { saveCommand }: Setting): Line[] {
+  const entries = caveats.map((caveat) => [line(pen.say(caveat))]);
+  if (saveCommand && entries.length > 0) {
+    entries.push([line("For a full answer, save the whole cluster:"), ...indent(pen.command(saveCommand))]);
+  }
+  return section(pen, "Bear in mind", bulleted(entries));
 }
 
-/** The first line is the verdict, and enough to act on. */
-export function diagnosisText(diagnosis: Diagnosis, { colour, note }: TerminalOptions): string {
-  const pen = new Pen(colour);
-  const { subject, state, since, now, summary, chain, placement, remedies, findings, caveats } = diagnosis;
+/** A chain of one link that the verdict has just said adds only its evidence. */
+function whySection(pen: Pen, { summary, chain }: Diagnosis): Line[] {
+  const [only] = chain;
+  const isSaid = only && chain.length === 1 && render(summary).includes(render(only.message));
+  if (isSaid) return indent(evidenceLines(pen, only));
+  return section(pen, "Why", numbered(chain.map((cause) => causeLines(pen, cause))));
+}
+
+/** The first sentence is the verdict, and enough to act on. */
+export function diagnosisText(diagnosis: Diagnosis, note: Text | undefined, setting: Setting): string {
+  const pen = new Pen(setting);
+  const { subject, state, since, now, summary, placement, remedies, findings, caveats } = diagnosis;
   const verdict = `${subject.kind} ${inert(displayName(subject))}, ${state}${waited(state, since, now)}:`;
   const nodeCount = placement.reduce((total, { nodes }) => total + nodes.length, 0);
-  return [
-    `${pen.state(state, verdict)} ${pen.say(summary)}`,
-    ...(note ? [pen.say(note)] : []),
-    ...section(pen, "Why", numbered(chain.map((cause) => causeLines(pen, cause)))),
+  const lines = [
+    line(`${pen.state(state, verdict)} ${pen.say(summary)}`),
+    ...indent(note ? [line(pen.say(note))] : []),
+    ...whySection(pen, diagnosis),
     ...section(pen, `Nodes (${nodeCount})`, placementLines(pen, placement)),
     ...section(pen, "Also worth knowing", bulleted(findings.map((cause) => causeLines(pen, cause)))),
     ...section(pen, "What to do", numbered(remedies.map((remedy) => remedyLines(pen, remedy)))),
-    ...caveatSection(pen, caveats),
-    "",
-  ].join("\n");
+    ...caveatSection(pen, caveats, setting),
+  ];
+  return typeset(lines, setting.width);
 }
 
-function groupLines(pen: Pen, group: ScanGroup, now: number): string[] {
+function groupLines(pen: Pen, group: ScanGroup, now: number, { explain }: Setting): Line[] {
   const { root, state, count, since, workloads, diagnosis } = group;
   const { kind, namespace, name } = diagnosis.subject;
   const title = state === "ok" ? "Worth knowing:" : `${count} ${state}${waited(state, since, now)}:`;
-  const [message, ...evidence] = causeLines(pen, root);
-  const more = `why-pending explain ${kind.toLowerCase()}/${name}${namespace ? ` -n ${namespace}` : ""}`;
+  // Of something that is progressing, the news is what works on it.
+  const headline = state === "progressing" ? diagnosis.summary : root.message;
+  const more = explain?.(`${kind.toLowerCase()}/${name}`, ...(namespace ? ["-n", namespace] : []));
   return [
-    "",
-    `${pen.state(state, title)} ${message}`,
+    BLANK,
+    line(`${pen.state(state, title)} ${pen.say(headline)}`),
     ...indent([
-      ...evidence,
-      `Affects ${pen.say([names(workloads, WORKLOADS_NAMED)])}.`,
+      ...evidenceLines(pen, root),
+      ...(state === "ok" ? [] : [line(`Affects ${pen.say([names(workloads, WORKLOADS_NAMED)])}.`)]),
       ...numbered(diagnosis.remedies.slice(0, REMEDIES_PER_GROUP).map((remedy) => remedyLines(pen, remedy))),
-      pen.faint(`More: ${inert(more)}`),
+      ...(more ? [{ ...line(pen.faint(`More: ${inert(more)}`)), isForCopying: true }] : []),
     ]),
   ];
 }
 
-function scanHeadline(pen: Pen, { groups, moreGroups, counts, caveats }: ScanResult): string {
+function tally(pen: Pen, { groups, counts, caveats }: ScanResult): string {
   const nothing = caveats.length > 0 ? "Nothing that could be checked is stuck" : "Nothing is stuck";
-  const others = (["failing", "progressing"] as const).filter((state) => counts[state] > 0);
-  const tally = [
-    counts.stuck > 0 ? `${counts.stuck} stuck` : nothing,
-    ...others.map((state) => `${counts[state]} ${state}`),
-  ];
-  const [first] = groups;
-  const verdict = pen.state(first?.state ?? "ok", `${tally.join(", ")}.`);
-  if (!first || first.state === "ok") return verdict;
-  const total = groups.length + moreGroups;
-  return `${verdict} ${total > 1 ? `The first of ${total} causes: ` : ""}${pen.say(first.root.message)}`;
+  const parts = (["stuck", "failing", "progressing"] as const).flatMap((state) =>
+    counts[state] > 0 ? [`${counts[state]} ${state}`] : [],
+  );
+  const words = counts.stuck + counts.failing > 0 ? parts.join(", ") : [nothing, ...parts].join("; ");
+  return pen.state(groups[0]?.state ?? "ok", `${words}.`);
 }
 
-export function scanText(scan: ScanResult, { colour }: TerminalOptions): string {
-  const pen = new Pen(colour);
+export function scanText(scan: ScanResult, setting: Setting): string {
+  const pen = new Pen(setting);
   const unlisted = `And ${counted(scan.moreGroups, "more cause")}: scan one namespace with -n, or use --json.`;
-  return [
-    scanHeadline(pen, scan),
-    ...scan.groups.flatMap((group) => groupLines(pen, group, scan.now)),
-    ...(scan.moreGroups > 0 ? ["", unlisted] : []),
-    ...caveatSection(pen, scan.caveats),
-    "",
-  ].join("\n");
+  const lines = [
+    line(tally(pen, scan)),
+    ...scan.groups.flatMap((group) => groupLines(pen, group, scan.now, setting)),
+    ...(scan.moreGroups > 0 ? [BLANK, line(unlisted)] : []),
+    ...caveatSection(pen, scan.caveats, setting),
+  ];
+  return typeset(lines, setting.width);
 }

@@ -22,6 +22,11 @@ const MISTAKES: readonly (readonly [RegExp, string])[] = [
     /^\s*(error: |Error from server|No resources found|Unable to connect|The connection to)/,
     `it holds a message from kubectl, not objects. ${MAKE_ONE}`,
   ],
+  [
+    /^\s*(```|\/\/|\$ |kubectl |Warning: |[IWE]\d{4} )/,
+    "it begins with a code fence, a comment, a command or a warning. Keep only the JSON or YAML that kubectl printed.",
+  ],
+  [/^\w+:[^\r\n]*\r[^\n]/, "its lines end in a bare carriage return. Save it with LF or CRLF."],
 ];
 
 const SYSTEM_FAULTS: Readonly<Record<string, string>> = {
