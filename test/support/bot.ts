@@ -20,6 +20,8 @@ export interface BotOptions {
   /** The config file, as an object or as its text. */
   config?: object | string;
   kubeconfig?: string;
+  /** An installed copy of the command, in place of the checkout's. */
+  main?: string;
   /** Without it, the bot starts its own. */
   redis?: { url: string };
   /** `undefined` removes a variable. */
@@ -87,7 +89,10 @@ export async function launchBot(options: BotOptions): Promise<TestBot> {
   const folder = mkdtempSync(join(tmpdir(), "bot-"));
   const env = await environment(options, folder);
   const flags = [...(role ? ["--role", role] : []), ...clusters.flatMap((name) => ["--cluster", name])];
-  const child = spawn(process.execPath, [MAIN, "serve", ...flags], { env, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(process.execPath, [options.main ?? MAIN, "serve", ...flags], {
+    env,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   if (mode === "http" && role !== "worker") slack.deliverTo(`http://127.0.0.1:${env.PORT}/slack/events`);
   const lines: string[] = [];
   const logs: Record<string, unknown>[] = [];
