@@ -1,0 +1,68 @@
+# Made from deploy/chart by `npm run manifests`. docs/setup.md says what to change before you apply it.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: why-pending
+  namespace: "why-pending"
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+---
+# Kubernetes fills in the token. Deleting this Secret revokes it.
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  name: why-pending-token
+  namespace: "why-pending"
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+  annotations:
+    kubernetes.io/service-account.name: why-pending
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: why-pending-read
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+rules:
+  - apiGroups: [""]
+    resources:
+      [nodes, namespaces, pods, events, persistentvolumeclaims, persistentvolumes, resourcequotas, limitranges, services]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, deviceclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, nodeclaims]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: why-pending-read
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: why-pending-read }
+subjects:
+  - { kind: ServiceAccount, name: why-pending, namespace: "why-pending" }

@@ -1,0 +1,186 @@
+# Made from deploy/chart by `npm run manifests`. docs/setup.md says what to change before you apply it.
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: why-pending
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+description: Keeps why-pending running when ordinary pods find no room.
+value: 1000000
+preemptionPolicy: PreemptLowerPriority
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: why-pending
+  namespace: "why-pending"
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: why-pending
+  namespace: "why-pending"
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+data:
+  config.yaml: |
+    approvals:
+      undoNoExecute: false
+    clusters:
+      remote:
+        inCluster: true
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: why-pending-read
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+rules:
+  - apiGroups: [""]
+    resources:
+      [nodes, namespaces, pods, events, persistentvolumeclaims, persistentvolumes, resourcequotas, limitranges, services]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, deviceclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, nodeclaims]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: why-pending-read
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: why-pending-read }
+subjects:
+  - { kind: ServiceAccount, name: why-pending, namespace: "why-pending" }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: why-pending-worker
+  namespace: "why-pending"
+  labels:
+    app.kubernetes.io/name: why-pending
+    app.kubernetes.io/instance: "why-pending"
+    app.kubernetes.io/component: worker
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: why-pending
+      app.kubernetes.io/instance: "why-pending"
+      app.kubernetes.io/component: worker
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: why-pending
+        app.kubernetes.io/instance: "why-pending"
+        app.kubernetes.io/component: worker
+      annotations:
+        checksum/config: "6dbcc5731dd383757b12702d8602d6e99fc25a91dbe859b0c8abcaeb62ab87d6"
+        prometheus.io/port: "9090"
+        prometheus.io/scrape: "true"
+    spec:
+      serviceAccountName: why-pending
+      enableServiceLinks: false
+      priorityClassName: why-pending
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - key: CriticalAddonsOnly
+          operator: Exists
+        - effect: NoSchedule
+          key: node-role.kubernetes.io/control-plane
+          operator: Exists
+        - effect: NoExecute
+          key: node.kubernetes.io/not-ready
+          operator: Exists
+          tolerationSeconds: 60
+        - effect: NoExecute
+          key: node.kubernetes.io/unreachable
+          operator: Exists
+          tolerationSeconds: 60
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - preference:
+              matchExpressions:
+              - key: node-role.kubernetes.io/control-plane
+                operator: DoesNotExist
+            weight: 100
+      securityContext:
+        fsGroup: 1000
+        runAsGroup: 1000
+        runAsNonRoot: true
+        runAsUser: 1000
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: why-pending
+          image: registry.example.com/why-pending:0.1.0
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --role=worker
+            - --cluster=remote
+          env:
+            - { name: WHY_PENDING_CONFIG, value: /config/config.yaml }
+            - { name: REDIS_URL, value: "rediss://redis.example.com:6380" }
+            - name: REDIS_PASSWORD
+              valueFrom:
+                secretKeyRef: { name: "why-pending", key: REDIS_PASSWORD, optional: true }
+          ports:
+            - { name: ops, containerPort: 9090 }
+          # /healthz does not depend on Redis, Slack or the cluster, whose outages a restart would not mend.
+          livenessProbe:
+            httpGet: { path: /healthz, port: ops }
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 9
+          readinessProbe:
+            httpGet: { path: /readyz, port: ops }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 1280Mi
+            requests:
+              cpu: 100m
+              memory: 288Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: config, mountPath: /config, readOnly: true }
+            - { name: tmp, mountPath: /tmp }
+      volumes:
+        - { name: config, configMap: { name: why-pending } }
+        - { name: tmp, emptyDir: {} }
