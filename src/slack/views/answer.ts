@@ -85,8 +85,8 @@ function whatToDo({ remedies, state }: Diagnosis, { withoutNodeRemedies }: Evide
   const [first = [], ...others] = remedies
     .filter(({ action }) => action === "manual" || !withoutNodeRemedies)
     .map(remedyLines);
-  const isBestBelow = withoutNodeRemedies && remedies[0]?.action !== "manual" && first.length > 0;
-  const { text, blocks } = titled(title, isBestBelow ? ["The best fix is below. Besides that:", ...first] : first);
+  const isBestBelow = withoutNodeRemedies && remedies[0]?.action !== "manual";
+  const { text, blocks } = titled(isBestBelow ? `${title}, if not the fix below` : title, first);
   return { text, blocks: [...blocks, ...others.flatMap(sections)] };
 }
 

@@ -1,11 +1,17 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { Ledger } from "../../../src/approvals/ledger.js";
+import { PlanStore } from "../../../src/approvals/plan-store.js";
+import { propose } from "../../../src/approvals/proposal.js";
+import { configOf, PLACE, remedyOf } from "../../approvals/plans.js";
 import { savedCluster, startBot, type TestBot } from "../../support/bot.js";
 import { type FakeSlack, startFakeSlack, textOf } from "../../support/fake-slack/index.js";
+import { startMemoryRedis, type TestRedis } from "../../support/redis.js";
 import { openHome, openPicker } from "./surfaces.js";
 
 const ROUTER = "router-7bdf577fd7-d9p4l";
 const config = {
   clusters: { prod: savedCluster("leftover-maintenance-taint"), edge: savedCluster("registry-dns-behind-not-ready") },
+  approvals: { approvers: ["U0ANA", "U0LIMITED"] },
   limits: { commandsPerMinute: 1000 },
   channels: { C0INGRESS: { clusters: ["edge"], namespaces: ["ingress"] } },
   users: { U0LIMITED: { clusters: ["edge"], namespaces: ["ingress"] } },
@@ -16,6 +22,7 @@ const OUTSIDE = /prod|default\/|web-|kube-system|coredns|kindnet-/;
 describe.each(["socket", "http"] as const)("in %s mode", (mode) => {
   let slack: FakeSlack;
   let bot: TestBot;
+  let redis: TestRedis;
 
   /** Where the answer about the router went, once it is whole. */
   async function routerAnswer(channel: string) {
@@ -25,8 +32,8 @@ describe.each(["socket", "http"] as const)("in %s mode", (mode) => {
   }
 
   beforeAll(async () => {
-    slack = await startFakeSlack();
-    bot = await startBot({ slack, mode, config });
+    [slack, redis] = await Promise.all([startFakeSlack(), startMemoryRedis()]);
+    bot = await startBot({ slack, mode, config, redis });
     await slack.waitFor(async () => !textOf(await openHome(slack)).includes("no recent word"), "the first sweeps");
   });
   afterEach(() => {
@@ -35,7 +42,7 @@ describe.each(["socket", "http"] as const)("in %s mode", (mode) => {
   });
   afterAll(async () => {
     await bot?.stop();
-    await slack.close();
+    await Promise.all([slack.close(), redis.stop()]);
   });
 
   test("the picker suggests what is stuck in every cluster, and answers in the channel", async () => {
@@ -82,6 +89,21 @@ describe.each(["socket", "http"] as const)("in %s mode", (mode) => {
     await slack.click(limited, "home-explain");
     expect(textOf(await slack.waitForMessage("router", { channel: "D0BOTU0LIMITED" }))).not.toMatch(OUTSIDE);
     await slack.waitForMessage("*Why*", { channel: "D0BOTU0LIMITED" });
+  });
+
+  test("App Home links to a plan, for those alone who may see and approve it", async () => {
+    await slack.command("deploy/web --cluster prod", { channel: "C0PLAN" });
+    const { ts } = await slack.waitForMessage("kubectl taint", { channel: "C0PLAN" });
+    const { id } = await slack.waitFor(() => bot.logs.find((line) => line.ts === ts), "the post's log line");
+    // A saved cluster offers no plan, so one is stored for the message that would have held it.
+    const place = { ...PLACE, channel: "C0PLAN", key: `answer/${id}/remedy/0` };
+    const plan = propose({ cluster: "prod", remedy: remedyOf(), place }, configOf(), Date.now());
+    await new PlanStore(new Ledger(redis.client, () => {})).create(plan);
+
+    const link = `/archives/C0PLAN/p${ts.replace(".", "")}|Review it`;
+    await slack.waitFor(async () => textOf(await openHome(slack, "U0ANA")).includes(link), "the plan's link");
+    for (const user of ["U0ASKER", "U0LIMITED"])
+      expect(textOf(await openHome(slack, user))).toContain("No plan awaits");
   });
 
   test("the shortcut answers in the thread of another bot's alert", async () => {
