@@ -69,6 +69,8 @@ export const alertSchema = z.object({
   closed: z.object({ at: z.number(), ending }).optional(),
   /** How often it has come back after closing. */
   returns: z.number(),
+  /** When it was first open again after closing, on any cause. */
+  reopenedAt: z.number().optional(),
   /** How often it has been posted anew, because its message was refused or deleted. */
   reposts: z.number(),
   /** With no `until`, it lasts until the alert closes. */
@@ -103,6 +105,11 @@ export function isOpen({ status }: Alert): boolean {
 /** Names the Slack message that shows an alert: its own, or its digest. */
 export function messageIdOf({ id, digest }: Alert): string {
   return digest ?? id;
+}
+
+/** The channel last read that it was over, and an edit notifies nobody. Further flaps stay in the thread. */
+export function isFirstReturn({ note, reopenedAt, causeSeenAt }: Alert): boolean {
+  return note.kind !== "opened" && reopenedAt === causeSeenAt;
 }
 
 export function isOnlyDeleted({ fates }: Resolution): boolean {

@@ -42,6 +42,7 @@ export function continued(alert: Alert, facts: Facts, since: number, now: number
       snooze,
       causeSeenAt: now,
       refreshedAt: now,
+      reopenedAt: alert.reopenedAt ?? now,
       returns: alert.returns + Number(!hasChanged),
       owed,
     };

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import type { Alert } from "../../src/alerts/alert.js";
+import { type Alert, isFirstReturn } from "../../src/alerts/alert.js";
 import { alertView, noteView } from "../../src/slack/alerts/alert-view.js";
 import { digestView } from "../../src/slack/alerts/digest-view.js";
 import { buttonsOf, textOf } from "../support/fake-slack/index.js";
@@ -27,10 +27,13 @@ it.each([
   ["🔴 *2 workloads are stuck*", [(w) => w.refuse("api", TAINT), stuck]],
   ["Waiting: `shop/web` (3 pods) and `shop/api` (1 pod)", [stuck, (w) => w.add("api", 1, TAINT)]],
   ["🟡 *3 pods of shop/web are progressing*", [stuck, (w) => w.turn("web", TAINT, { state: "progressing" })]],
-  ["🟢 *Resolved after 2 min* · 3 pods of shop/web · `prod`\nThe pods have nodes.", [stuck, (w) => w.turn("web")]],
+  [
+    "🟢 *Resolved after 2 min* · 3 pods of shop/web · `prod`\nThe pods have been scheduled.",
+    [stuck, (w) => w.turn("web")],
+  ],
   ["The pods were deleted.\nThe cause may still be there.", [stuck, (w) => w.delete("web")]],
   [
-    "The pods of 1 workload have nodes. The pods of 1 workload were deleted.",
+    "The pods of 1 workload have been scheduled. The pods of 1 workload were deleted.",
     [stuck, (w) => w.add("api", 1, TAINT), (w) => [w.turn("web"), w.delete("api")]],
   ],
   [
@@ -40,6 +43,14 @@ it.each([
   ["Came back once", [stuck, (w) => w.turn("web"), stuck]],
 ])("an alert says %s", async (words, acts) => {
   expect(textOf(alertView((await alertsAfter(...acts))[0]))).toContain(words);
+});
+
+it.each([
+  [false, "changes while open", [stuck, (w) => w.turn("web", "node-cordoned")]],
+  [true, "comes back", [stuck, (w) => w.turn("web"), stuck]],
+  [false, "comes back again", [stuck, (w) => w.turn("web"), stuck, (w) => w.turn("web"), stuck]],
+])("tells the channel too (%s) of a cause that %s", async (want, _, acts) => {
+  expect(isFirstReturn((await alertsAfter(...acts))[0])).toBe(want);
 });
 
 it("keeps a cluster's text inert", async () => {

@@ -1,4 +1,4 @@
-import { type Alert, isOpen, messageIdOf } from "../../alerts/alert.js";
+import { type Alert, isFirstReturn, isOpen, messageIdOf } from "../../alerts/alert.js";
 import type { Ledger } from "../../alerts/alert-store.js";
 import { NOTES } from "../../alerts/timing.js";
 import { alertView, noteView } from "../../slack/alerts/alert-view.js";
@@ -25,7 +25,9 @@ function isReminder({ note }: Alert): boolean {
 
 async function reply({ platform }: Alerting, alert: Alert, key: string, message: Message, id: string): Promise<void> {
   const thread = { key: postKey(messageIdOf(alert)) };
-  const posts = [{ key: `${thread.key}/${key}`, message, broadcast: alert.note.kind !== "changed", keepMs: DAY_MS }];
+  const posts = [
+    { key: `${thread.key}/${key}`, message, broadcast: isReminder(alert) || isFirstReturn(alert), keepMs: DAY_MS },
+  ];
   await platform.outbox.send({ id, channel: alert.channel, thread, posts, priority: "alert" });
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isOpen, messageIdOf } from "../../alerts/alert.js";
+import { isFirstReturn, isOpen, messageIdOf } from "../../alerts/alert.js";
 import { diagnoseAlert } from "../../alerts/diagnose-alert.js";
 import { SWEEP_MS } from "../../alerts/timing.js";
 import type { ServedCluster } from "../../bot/feature.js";
@@ -59,8 +59,7 @@ export async function explainAlert(
   const { channel } = alert;
   const { remedies } = diagnosis;
   const fixes = await platform.remedyPosts({ id, served, remedies, audience, channel, thread, key, user: asker?.user });
-  // The channel was told "Resolved", and an edit notifies nobody. Further flaps stay in the thread.
-  const isNews = !asker && alert.note.kind === "returned" && alert.returns === 1;
+  const isNews = !asker && isFirstReturn(alert);
   const replies = (isNews ? parts : pack(parts)).map((message, index) => ({
     key: `${key}/evidence/${index}`,
     message,

@@ -55,7 +55,7 @@ async function objection(
   return undefined;
 }
 
-/** Which of the clusters can be seen now, and why the others, or paused ones, will be silent. */
+/** Which of the clusters can be seen, now or in a moment, and why the others, or paused ones, will be silent. */
 async function reach(
   { platform }: Alerting,
   clusters: readonly string[],
@@ -67,7 +67,9 @@ async function reach(
       pause: await pauseOf(platform.redis, name),
     })),
   );
-  const seen = states.filter(({ status }) => status.state === "current").map(({ name }) => name);
+  const seen = states
+    .filter(({ status }) => status.state === "current" || (status.state === "blind" && status.starting))
+    .map(({ name }) => name);
   const unseen = clusters.filter((name) => !seen.includes(name));
   const paused = states.flatMap(({ name, pause }) =>
     pause ? [text`Alerts from ${code(name)} are paused for another ${formatDuration(pause.until - Date.now())}.`] : [],
@@ -105,12 +107,15 @@ export async function subscribe(alerting: Alerting, command: CommandOf<"subscrib
     );
   }
 
+  const isLimited =
+    (subscription.cluster === undefined && audience.length < platform.clusterNames.length) ||
+    (subscription.namespaces.length === 0 && audience.some(({ namespaces }) => namespaces));
   const asker = { user, channel, responseUrl };
   const message = subscribedView({
     subscription,
     user,
     isChange: result === "changed",
-    hint: text`One message for each root cause, edited as it changes. What is stuck already is reported too. ${stop}`,
+    hint: text`${isLimited && "It covers only what you may see in this channel. "}One message for each root cause, edited as it changes. What is stuck already is reported too. ${stop}`,
     warnings: isDurable ? warnings : [FORGETFUL, ...warnings],
   });
   await platform.outbox.send({ id, channel, posts: [{ key: `subscribed/${id}`, message }], priority: "person", asker });

@@ -32,7 +32,9 @@ function openView(alert: Alert): Message {
     ? `${STATE_ICON.stuck} ${bold(`${who} ${isOrAre(alert)} stuck`)}`
     : `${STATE_ICON.progressing} ${bold(`${who} ${isOrAre(alert)} progressing`)}`;
   const title = `${state} · ${clusterTag(alert.cluster)}`;
-  const summary = isStuck ? mrkdwn(alert.summary) : `The wait is not over yet. Its cause was: ${mrkdwn(alert.summary)}`;
+  const summary = isStuck
+    ? mrkdwn(alert.summary)
+    : `No longer stuck, but still waiting. The cause was: ${mrkdwn(alert.summary)}`;
   const longest = alert.pods > 1 && alert.members[0] ? [mrkdwn(text`Longest wait: ${alert.members[0].subject}`)] : [];
   const waiting = alert.workloads > 1 ? [mrkdwn(text`Waiting: ${workloadList(alert)}`)] : [];
   const details = [`Since ${dateTime(alert.since)}`, ...longest, mrkdwn([code(alert.code)]), ...returnsLine(alert)];

@@ -42,7 +42,7 @@ export function snoozeLine({ snooze }: Alert): string[] {
 
 /** What became of one pod, and of several. */
 const FATE_WORDS: Readonly<Record<Fate, readonly [string, string]>> = {
-  placed: ["has a node", "have nodes"],
+  placed: ["has been scheduled", "have been scheduled"],
   started: ["has started", "have started"],
   created: ["has been created", "have been created"],
   replaced: ["was deleted, and its replacement is not stuck", "were deleted, and their replacements are not stuck"],

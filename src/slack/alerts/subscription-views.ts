@@ -38,7 +38,7 @@ export interface Confirmation {
 /** Said in the channel: everyone there will get the alerts, and it proves that the bot can post. */
 export function subscribedView({ subscription, user, isChange, hint, warnings }: Confirmation): Message {
   const deed = isChange ? "changed this channel's subscription to" : "subscribed this channel to";
-  const what = `🔔 ${mentionUser(user)} ${deed} pods that wait in ${mrkdwn(describeSubscription(subscription))}.`;
+  const what = `🔔 ${mentionUser(user)} ${deed} alerts of stuck pods in ${mrkdwn(describeSubscription(subscription))}.`;
   const lines = [what, ...warnings.map((warning) => `⚠️ ${mrkdwn(warning)}`)];
   return message(lines.join("\n"), [...sections(lines), context(mrkdwn(hint))]);
 }

@@ -1,0 +1,129 @@
+import { describe, expect, it } from "vitest";
+import { z } from "zod";
+import { inTurns } from "../../src/alerts/in-turns.js";
+import { observe } from "../../src/alerts/observation.js";
+import { incidentsOf } from "../../src/alerts/routing.js";
+import { indexOf, viewOf } from "../../src/alerts/stuck-index.js";
+import { taintsBehind } from "../../src/alerts/taints-behind.js";
+import { openCluster } from "../../src/cluster/open.js";
+import { alertsShape } from "../../src/config/alerts.js";
+import { render } from "../../src/diagnosis/text.js";
+import { survey } from "../../src/engine/survey.js";
+import { routedWatchers } from "../../src/jobs/alerts/watchers.js";
+import { NOW, namespace, node, pod, snapshotOf, workload } from "../support/objects.js";
+import { watcher } from "./world.js";
+
+const section = z.object(alertsShape(z.literal("prod")));
+const stuckIn = async (snapshot, now = NOW) => (await observe(snapshot, survey(snapshot, { now }), now)).stuck;
+const unschedulable = { conditions: [{ type: "PodScheduled", status: "False", reason: "Unschedulable" }] };
+const waiting = (name, parts) => pod(name, { ...parts, status: unschedulable });
+const tainted = node("n1", { taints: ["maintenance=true:NoSchedule"] });
+
+async function stuckInCase(name: string) {
+  const cluster = openCluster({ name, files: [`test/fixtures/cases/${name}/cluster.json`] });
+  await cluster.start();
+  return stuckIn(cluster.snapshot, cluster.now());
+}
+
+it("counts a DaemonSet that churns, and not its passing pods", async () => {
+  expect(await stuckInCase("daemonset-namespace-selector-churn")).toMatchObject([
+    { workload: { kind: "DaemonSet" }, pods: [] },
+  ]);
+});
+
+it.each([
+  ["scheduling-gate", "scheduling-gated"],
+  ["job-suspended", "job-suspended"],
+  ["kueue-job-held", "job-suspended"],
+])("leaves %s out unless a subscription includes %s", async (name, code) => {
+  const stuck = await stuckInCase(name);
+  expect(incidentsOf([watcher()], stuck)).toEqual([]);
+  expect(incidentsOf([watcher({ include: [code] })], stuck)).toHaveLength(1);
+});
+
+it("lets other work run during a long sweep", async () => {
+  let hasRun = false;
+  setImmediate(() => {
+    hasRun = true;
+  });
+  function* untilOtherWorkRuns() {
+    for (const deadline = Date.now() + 5000; !hasRun && Date.now() < deadline; ) yield;
+  }
+  await inTurns(untilOtherWorkRuns(), () => {});
+  expect(hasRun).toBe(true);
+});
+
+it.each([
+  ["a taint", tainted, ["maintenance"]],
+  ["a cordon", node("n1", { spec: { unschedulable: true } }), ["node.kubernetes.io/unschedulable"]],
+  ["a lack of room", node("n1", { allocatable: { cpu: "100m" }, taints: ["spot:PreferNoSchedule"] }), []],
+])("knows what to look for on the nodes after %s", async (_, only, want) => {
+  const snapshot = snapshotOf(only, waiting("web", { requests: { cpu: "1" } }));
+  expect(taintsBehind(snapshot, (await stuckIn(snapshot))[0].verdict)).toEqual(want);
+});
+
+describe("the index", () => {
+  it("counts for each viewer only the pods that they may see", async () => {
+    const owner = workload("StatefulSet", "web", { namespace: "shop", spec: { replicas: 7 } });
+    const pods = Array.from({ length: 7 }, (_, n) => waiting(`web-${n}`, { namespace: "shop", owner }));
+    const index = indexOf(await stuckIn(snapshotOf(tainted, owner, pods, waiting("db", { namespace: "bank" }))));
+    expect(index.incidents).toEqual({ "untolerated-taint": 1 });
+    expect(viewOf(index, () => true).incidents).toMatchObject([{ pods: 8 }]);
+    const view = viewOf(index, (name) => name === "shop");
+    expect(view).toMatchObject({ incidents: [{ pods: 7 }], workloads: [{ count: 7, pods: { length: 5 } }] });
+    expect(JSON.stringify(view)).not.toContain("bank");
+  });
+
+  it("names evidence from another namespace only to those who may see it", async () => {
+    const index = indexOf(await stuckInCase("cilium-agent-crashing"));
+    expect(render(viewOf(index, () => true).incidents[0].summary)).toContain("kube-system/cilium");
+    const limited = viewOf(index, (name) => name === "default");
+    expect(render(limited.incidents[0].summary)).toContain("A container keeps failing");
+    expect(JSON.stringify(limited)).not.toContain("kube-system");
+  });
+});
+
+describe("the config file", () => {
+  const route = { channelFrom: "team", channelIds: { search: "C0SEARCH" }, channel: "C0REST" };
+
+  it.each([
+    ["the namespace's label", { labels: { team: "C0SHOP" } }, {}, "C0SHOP"],
+    [
+      "the workload's annotation before the namespace's",
+      { annotations: { team: "C0SHOP" } },
+      { annotations: { team: "C0WEB" } },
+      "C0WEB",
+    ],
+    ["a value that the file gives an id", {}, { annotations: { team: "#search" } }, "C0SEARCH"],
+    [
+      "the namespace's, where the workload's names no channel",
+      { labels: { team: "search" } },
+      { labels: { team: "constructor" } },
+      "C0SEARCH",
+    ],
+    ["the fallback", {}, {}, "C0REST"],
+  ])("routes to %s", async (_, onNamespace, onWorkload, want) => {
+    const owner = workload("StatefulSet", "web", onWorkload);
+    const snapshot = snapshotOf(tainted, namespace("default", onNamespace), owner, waiting("web-0", { owner }));
+    const config = {
+      ...section.parse({ alerts: { subscriptions: [route] } }),
+      clusters: { prod: {} },
+      channels: {},
+      users: {},
+    };
+    expect(routedWatchers(config, "prod", snapshot, await stuckIn(snapshot)).map(({ channel }) => channel)).toEqual([
+      want,
+    ]);
+  });
+
+  it.each([
+    [{}, "needs a channel"],
+    [{ channel: "#shop" }, "channel's id"],
+    [{ channel: "C0SHOP", selector: "=web" }, "app=web"],
+    [{ channel: "C0SHOP", except: "gpu" }, "cause code"],
+    [{ channel: "C0SHOP", include: "quota" }, "scheduling-gated"],
+    [{ channel: "C0SHOP", remind: "5s" }, "at least 1m"],
+  ])("refuses %j", (subscription, words) => {
+    expect(section.safeParse({ alerts: { subscriptions: [subscription] } }).error?.message).toContain(words);
+  });
+});
