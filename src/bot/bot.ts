@@ -32,7 +32,7 @@ export class Bot {
     registerGauges(core, clusters);
   }
 
-  /** Slack is answered from the first, while slow clusters are still being read. */
+  /** Slack is answered and chores are done from the first, while slow clusters are still being read. */
   async start(): Promise<void> {
     const { platform, features, metrics } = this.core;
     const { settings, slack, log } = platform;
@@ -47,12 +47,13 @@ export class Bot {
       await checkToken(this.core, slack);
       this.#courier = startCourier(this.core, slack);
     }
-    await Promise.all([...this.#workers.map((worker) => worker.start()), this.#slackRole?.start()]);
-    if (this.#state === "stopping") return;
+    if (this.#isStopping()) return;
     this.#chores = startChores(
       platform,
       features.flatMap(({ chores = [] }) => chores),
     );
+    await Promise.all([...this.#workers.map((worker) => worker.start()), this.#slackRole?.start()]);
+    if (this.#isStopping()) return;
     this.#state = "ready";
     log.info({ role: settings.role, clusters: settings.served, ops: this.#ops.address() }, "Ready");
   }
@@ -70,6 +71,10 @@ export class Bot {
     await this.#courier?.stop();
     this.#ops?.close().closeAllConnections();
     await this.core.connection.close();
+  }
+
+  #isStopping(): boolean {
+    return this.#state === "stopping";
   }
 
   async #isDrained(isForgetful: boolean): Promise<boolean> {

@@ -112,8 +112,21 @@ export function inspectSettings({ env, role, clusters = [] }: SettingsOptions): 
   return { settings, problems: [...unmetNeeds(settings, env), ...problems, ...file.problems] };
 }
 
+/** A file that all workers share may call each cluster `inCluster`. One that served two would answer, and write, under the wrong name. */
+function clustersTakenForOne({ served, config }: Settings): string[] {
+  const local = served.filter((name) => {
+    const { kubeconfig, context, file } = config.clusters[name] ?? {};
+    return !kubeconfig && !context && !file;
+  });
+  if (local.length < 2) return [];
+  return [
+    `The clusters ${local.join(" and ")} would all be this process's own. Give each a context, or choose one with --cluster.`,
+  ];
+}
+
 export function loadSettings(options: SettingsOptions): Settings {
   const { settings, problems } = inspectSettings(options);
+  problems.push(...clustersTakenForOne(settings));
   if (problems.length > 0) throw new SettingsError(problems);
   return settings;
 }

@@ -5,6 +5,7 @@ import { SettingsError } from "../config/problems.js";
 import type { Settings } from "../config/settings.js";
 import { inspectRedis } from "./inspect.js";
 import { openRedisSource } from "./source.js";
+import { tlsOptions } from "./tls.js";
 
 const DEADLINE_MS = 4000;
 
@@ -42,10 +43,18 @@ async function warnOfLosses(redis: Redis, log: Logger): Promise<void> {
   if (evictionPolicy !== "noeviction") log.warn("Redis may evict jobs and plans. Set `maxmemory-policy noeviction`.");
 }
 
-/** A Redis that is down does not stop the start: the bot can still tell people so. A wrong password does. */
+/** A failure that waiting will not mend. */
+function settingsProblem({ message, code = "" }: NodeJS.ErrnoException): string | undefined {
+  if (/^(WRONGPASS|NOAUTH)/.test(message)) return "Redis refused the password. Check REDIS_URL and REDIS_PASSWORD.";
+  if (!/CERT|SIGNATURE/.test(code)) return undefined;
+  return `Redis's certificate is not trusted (${code}). Check the host in REDIS_URL, or name its authority's file in NODE_EXTRA_CA_CERTS.`;
+}
+
+/** A Redis that is down does not stop the start: the bot can still tell people so. Wrong settings do. */
 export async function connectRedis(settings: Settings, log: Logger): Promise<RedisConnection> {
   const source = await openRedisSource(settings, log);
   const common = {
+    ...tlsOptions(source.url),
     connectTimeout: DEADLINE_MS,
     keepAlive: 10_000,
     retryStrategy: (tries: number): number => Math.min(tries * 100, 1000),
@@ -66,9 +75,10 @@ export async function connectRedis(settings: Settings, log: Logger): Promise<Red
     await once(redis, "ready", { signal: AbortSignal.timeout(DEADLINE_MS) });
     if (source.durable === undefined) await warnOfLosses(redis, log);
   } catch (error) {
-    if (/^(WRONGPASS|NOAUTH)/.test((error as Error).message)) {
+    const problem = settingsProblem(error as Error);
+    if (problem) {
       await close();
-      throw new SettingsError(["Redis refused the password. Check REDIS_URL and REDIS_PASSWORD."]);
+      throw new SettingsError([problem]);
     }
   }
   const durable = async (): Promise<boolean> => source.durable ?? (await inspectRedis(redis)).persistence !== false;

@@ -1,4 +1,5 @@
 import { Redis } from "ioredis";
+import { tlsOptions } from "./tls.js";
 
 /** A managed Redis may refuse to say, so any of these can be unknown. */
 export interface RedisFacts {
@@ -9,7 +10,8 @@ export interface RedisFacts {
 
 /** One try, which rejects with the real cause. */
 export async function connectOnce(url: string): Promise<Redis> {
-  const redis = new Redis(url, { lazyConnect: true, retryStrategy: null, connectTimeout: 3000, commandTimeout: 3000 });
+  const once = { lazyConnect: true, retryStrategy: null, connectTimeout: 3000, commandTimeout: 3000 };
+  const redis = new Redis(url, { ...once, ...tlsOptions(url) });
   let cause: unknown;
   redis.on("error", (error) => {
     cause ??= error;

@@ -73,14 +73,16 @@ export function listenForCommands(app: App, desk: Desk, platform: Platform, hand
     // An acknowledgement that a dying socket refuses is no reason to drop the question.
     await ack().catch((err) => platform.log.warn({ err }, "A command could not be acknowledged"));
     const slash = slashSchema.parse(command);
+    const parsed = parseCommand(slash.text);
     const who = {
       user: slash.user_id,
       channel: slash.channel_id,
       responseUrl: slash.response_url,
       triggerId: slash.trigger_id,
       slashCommand: slash.command,
+      canWait: !(parsed.ok && parsed.value.name === "picker"),
     };
-    await desk.attend(who, (request) => dispatch(platform, handlers, parseCommand(slash.text), request));
+    await desk.attend(who, (request) => dispatch(platform, handlers, parsed, request));
   });
 
   app.event("app_mention", async ({ event, body, context }) => {
@@ -90,7 +92,8 @@ export function listenForCommands(app: App, desk: Desk, platform: Platform, hand
     const { user, channel, ts } = mention;
     if (!(await isNewEvent(platform, body.event_id ?? `${channel}/${ts}`))) return;
     const team = mention.user_team ?? mention.team;
-    await desk.attend({ user, channel, team, threadTs: mention.thread_ts ?? ts, mentionTs: ts }, (request) =>
+    const who = { user, channel, team, threadTs: mention.thread_ts ?? ts, mentionTs: ts, canWait: true };
+    await desk.attend(who, (request) =>
       dispatch(platform, handlers, parseMention(mention.text, context.botUserId), request),
     );
   });

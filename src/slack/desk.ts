@@ -35,7 +35,7 @@ export class FrontDesk implements Desk {
       if (!this.#rateLimit.allows(who.user)) return await request.reply(tooManyRequests(this.#rateLimit.perMinute));
       const openness = await this.#openness(who);
       if (openness === "closed") return await request.reply(SHARED_CHANNEL);
-      await run({ ...request, isPrivate: openness === "private" });
+      await run({ ...request, ...openness });
     } catch (err) {
       request.log.error({ err }, "A request failed");
       await request.reply(isRedisOutage(this.platform.redis, err) ? REDIS_DOWN : internalFault(request.id));
@@ -57,12 +57,18 @@ export class FrontDesk implements Desk {
     }
   }
 
-  async #openness({ channel, team }: Visitor): Promise<"public" | "private" | "closed"> {
-    if (this.platform.config.channels[channel]?.allowShared) return "public";
-    const facts = await within(CHANNEL_CHECK_MS, this.slack.channel(channel));
-    if (facts?.sharing === "internal") return "public";
+  async #openness({
+    channel,
+    team,
+    canWait,
+  }: Visitor): Promise<Pick<Request, "isPrivate" | "channelError"> | "closed"> {
+    if (this.platform.config.channels[channel]?.allowShared) return { isPrivate: false };
+    const check = this.slack.channel(channel);
+    const facts = await (canWait ? check : within(CHANNEL_CHECK_MS, check));
+    if (facts?.sharing === "internal") return { isPrivate: false };
     const isOutsider = team !== undefined && team !== this.slack.knownIdentity?.teamId;
-    return facts?.sharing === "shared" || isOutsider ? "closed" : "private";
+    if (facts?.sharing === "shared" || isOutsider) return "closed";
+    return { isPrivate: true, channelError: facts?.failure?.code };
   }
 
   #requestOf(who: Visitor): Request {

@@ -3,7 +3,9 @@ import { failureOf, rateLimited, SlackFailure } from "./failure.js";
 import type { Asker } from "./request.js";
 import { type Message, shorter } from "./views/message.js";
 
-const NO_PREVIEWS = { unfurl_links: false, unfurl_media: false } as const;
+/** Slack would otherwise link the bare URLs in a message's `text`, and an edit forgets the setting. */
+const NO_LINKS = { parse: "none" } as const;
+const NO_PREVIEWS = { ...NO_LINKS, unfurl_links: false, unfurl_media: false } as const;
 const SHORTENINGS = 3;
 
 export interface Place {
@@ -46,7 +48,7 @@ export async function postMessage(
 
 export async function updateMessage(slack: SlackApi, { channel, ts }: Posted, message: Message): Promise<void> {
   await shortening(message, (content) =>
-    slack.call("chat.update", () => slack.client.chat.update({ channel, ts, ...content })),
+    slack.call("chat.update", () => slack.client.chat.update({ channel, ts, ...content, ...NO_LINKS })),
   );
 }
 
@@ -88,7 +90,7 @@ export async function tellPrivately(slack: SlackApi, asker: Asker, message: Mess
     slack.call("response_url", () => respond(responseUrl, content, threadTs));
   const ephemeral = (content: Message): Promise<unknown> =>
     slack.call("chat.postEphemeral", () =>
-      slack.client.chat.postEphemeral({ channel, user, thread_ts: threadTs, ...content }),
+      slack.client.chat.postEphemeral({ channel, user, thread_ts: threadTs, ...content, ...NO_LINKS }),
     );
   if (isSlackResponseUrl(responseUrl, slack.apiUrl) && (await works(byUrl))) return;
   if (channel !== user && (await works(ephemeral))) return;

@@ -26,6 +26,8 @@ export interface Visitor extends Asker {
   readonly slashCommand?: string;
   /** The message that mentioned the bot. */
   readonly mentionTs?: string;
+  /** Nothing that follows has a deadline of Slack's, so a slow check of the channel can be waited for. */
+  readonly canWait?: boolean;
 }
 
 /** A command, mention or click that has passed the checks which all of them get. */
@@ -38,6 +40,8 @@ export interface Request extends Visitor {
   readonly audience: Audience;
   /** The channel may be shared with another organisation, so nothing may be said in public. */
   readonly isPrivate: boolean;
+  /** What Slack said in place of whether it is. */
+  readonly channelError?: string;
   readonly defaults: { readonly cluster?: string; readonly namespace?: string };
   /** The named one, else the channel's default, else all that the audience sees. */
   clusters(named?: string): string[];

@@ -14,6 +14,8 @@ const config = {
     C0GENERAL: { defaultCluster: "prod" },
     C0FLEET: { clusters: ["prod", "edge", "broken"] },
     C0SHOP: { clusters: ["prod"], namespaces: ["kube-public"] },
+    C0TYPO: { defaultCluster: "prod", defaultNamespace: "defualt" },
+    C0INGRESS: { clusters: ["edge"], namespaces: ["ingress"] },
     C0PARTNER: { defaultCluster: "prod", allowShared: true },
   },
   users: { U0EDGE: { clusters: ["edge"] } },
@@ -79,9 +81,14 @@ describe("a question", () => {
     expect(slack.thread(mention).filter((each) => textOf(each).includes("has waited"))).toHaveLength(1);
   });
 
+  test("with no namespace takes the channel's default, unless it asks for all", async () => {
+    expect(await privateReplyTo("scan", { channel: "C0TYPO" })).toMatch(/no namespace `defualt`/);
+    expect(textOf(await answerTo("scan -A", { channel: "C0TYPO" }))).toContain("maintenance");
+  });
+
   test.each([
     ["web-5db4b7db68-t9gqc defualt", /default/],
-    [`${POD} --cluster prd`, /no cluster `prd`.*Did you mean "prod"/],
+    [`${POD} --cluster prd`, /no cluster `prd`.*Did you mean `prod`/],
     [`${POD} --cluster BROKEN`, /no-such-file.json/],
     ["help", /subscribe/],
     [`${POD} --frobnicate`, /--frobnicate/],
@@ -116,6 +123,16 @@ describe("who sees what", () => {
     expect(await privateReplyTo("web --cluster edgy", { channel: "C0SHOP" })).not.toMatch(/twin|edge/);
   });
 
+  test.each(["deploy/router ingress", "scan"])("evidence for %j from outside the limit is not named", async (typed) => {
+    const answerIn = async (channel: string) => {
+      await slack.command(`${typed} --cluster edge`, { channel });
+      await slack.waitFor(() => slack.parents(channel).some((parent) => slack.thread(parent).length > 0));
+      return JSON.stringify(slack.messages.filter((each) => each.channel === channel));
+    };
+    expect(await answerIn("C0ANY")).toContain("kindnet");
+    expect(await answerIn("C0INGRESS")).not.toContain("kindnet");
+  });
+
   test("a limited user is not given the channel's default cluster", async () => {
     expect(await privateReplyTo(POD, { user: "U0EDGE" })).not.toMatch(/maintenance|prod/);
   });
@@ -132,7 +149,20 @@ describe("who sees what", () => {
 
   test("in a private channel that the bot is not in, the asker gets the whole answer alone", async () => {
     slack.setChannel("C0PRIVATE", { private: true, member: false });
-    expect(await privateReplyTo(`${POD} --cluster prod`, { channel: "C0PRIVATE" })).toMatch(/invite.*kubectl taint/s);
+    expect(await privateReplyTo(`${POD} --cluster prod`, { channel: "C0PRIVATE" })).toMatch(
+      /Invite me.*kubectl taint/s,
+    );
+  });
+
+  test("in a conversation between people, the asker is not told to invite the bot", async () => {
+    slack.setChannel("D0PEOPLE", { private: true, member: false });
+    const reply = await privateReplyTo(`${POD} --cluster prod`, { channel: "D0PEOPLE" });
+    expect(reply).toMatch(/conversation between people.*kubectl taint/s);
+  });
+
+  test("where Slack will not say whether a channel is shared, the asker is answered privately", async () => {
+    slack.fail("conversations.info", { error: "missing_scope" });
+    expect(await privateReplyTo(`${POD} --cluster prod`, { channel: "C0NOSCOPE" })).toMatch(/channels:read.*kubectl/s);
   });
 
   test("where Slack will not say whether a channel is shared, an outsider is told nothing", async () => {

@@ -129,6 +129,8 @@ patience: { slow: 20m }
     ["two ways to one cluster", "clusters: { a: { inCluster: true, file: x } }", /only one of/],
     ["names that differ by case", "clusters: { a: {}, A: {} }", /letter case/],
     ["a duration with no unit", "patience: { slow: 15 }", /with its unit/],
+    ["yes for true", "channels: { C01: { allowShared: yes } }", /allowShared: must be true or false/],
+    ["a list of clusters", "clusters: [prod]", /clusters: must be a section/],
     ["a later version", "version: 2", /reads `version: 1`/],
     ["a key set twice", "users:\n  U01: { namespaces: a }\n  U01: {}", /"U01" is set twice/],
     [
@@ -144,6 +146,14 @@ patience: { slow: 20m }
     ["aliases that multiply", `x-0: &a0 [a]\n${laughs.join("\n")}`, /alias count/],
   ])("%s is refused, with the reason", (_, content, problem) => {
     expect(withFile(content).problems).toEqual([expect.stringMatching(problem)]);
+  });
+
+  test("one process cannot be inside two clusters", () => {
+    writeFileSync(path, "clusters: { prod: { inCluster: true }, edge: { inCluster: true } }");
+    const env = { ...TOKENS, REDIS_URL, WHY_PENDING_CONFIG: path };
+    expect(() => loadSettings({ env })).toThrow(/prod and edge would all be this process's own/);
+    expect(loadSettings({ env, clusters: ["edge"] }).served).toEqual(["edge"]);
+    expect(loadSettings({ env, role: "slack" }).served).toEqual([]);
   });
 
   test("a misspelt --cluster suggests the right one", () => {

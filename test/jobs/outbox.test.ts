@@ -1,5 +1,5 @@
 import { pino } from "pino";
-import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { parseConfig } from "../../src/config/config.js";
 import { inspectSettings } from "../../src/config/settings.js";
 import { Courier } from "../../src/jobs/outbox/courier.js";
@@ -165,6 +165,20 @@ test("what the channel refuses reaches the asker alone, once", async () => {
   expect(slack.parents()).toEqual([]);
   expect(slack.ephemerals("U0ASKER").map((each) => textOf(each))).toEqual([
     expect.stringMatching(/verdict.*Invite me.*evidence/s),
+  ]);
+});
+
+test("an answer that has waited long to be posted says so", async () => {
+  const add = queues.add.bind(queues);
+  const timestamp = Date.now() - 10 * 60_000;
+  vi.spyOn(queues, "add").mockImplementationOnce((queue, name, data, options) =>
+    add(queue, name, data, { ...options, timestamp }),
+  );
+  await send(["verdict", "evidence"], { answers: { command: "explain", askedAt: timestamp } });
+  await idle();
+  expect(slack.messages.map(({ blocks }) => textOf({ blocks }))).toEqual([
+    expect.stringMatching(/waited 10 min to be posted.*verdict/s),
+    "evidence",
   ]);
 });
 

@@ -6,9 +6,9 @@ import type { Metrics } from "../../ops/metrics.js";
 import { withLease } from "../../redis/lease.js";
 import type { SlackApi } from "../../slack/api.js";
 import { SlackFailure } from "../../slack/failure.js";
-import { cannotPostHere } from "../../slack/notices.js";
+import { answeredPrivately, delayedBy } from "../../slack/notices.js";
 import { type Place, type Posted, postMessage, tellPrivately, updateMessage } from "../../slack/posting.js";
-import { type Message, pack } from "../../slack/views/message.js";
+import { message as boundedMessage, type Message, pack } from "../../slack/views/message.js";
 import { type Delivery, deliverySchema } from "./delivery.js";
 import type { Outbox } from "./outbox.js";
 import { EDITS, type Lane, Pace, postsIn, privatePostsIn } from "./pace.js";
@@ -19,6 +19,8 @@ const MAX_BACKOFF_MS = 8000;
 const GIVE_UP_AFTER_MS = 24 * 60 * 60_000;
 /** After this many failures, about 15 seconds' worth, the asker gets a private copy while the tries go on. */
 const FAILURES_BEFORE_COPY = 6;
+/** An answer that has waited longer says so, or it would pass for the cluster as it is now. */
+const LATE_AFTER_MS = 60_000;
 
 interface CourierParts {
   readonly slack: SlackApi;
@@ -39,6 +41,10 @@ function withoutButtons(message: Message): Message {
   return { ...message, blocks: message.blocks.filter(({ type }) => type !== "actions") };
 }
 
+function withPreface(preface: Message, { text, blocks }: Message): Message {
+  return boundedMessage(text, [...preface.blocks, ...blocks]);
+}
+
 /** Works through the outbox, in any process that holds the bot token. */
 export class Courier {
   readonly #records: MessageRecords;
@@ -53,10 +59,9 @@ export class Courier {
 
   async deliver(job: Job, token?: string): Promise<void> {
     const delivery = deliverySchema.parse(job.data);
-    const isHopeless = Date.now() - job.timestamp > GIVE_UP_AFTER_MS;
     for (const key of delivery.keys) {
       const outcome = await withLease(this.parts.redis, `message/${key}`, () =>
-        this.#settle(delivery, key, isHopeless),
+        this.#settle(delivery, key, Date.now() - job.timestamp),
       );
       if (outcome === "done") continue;
       await job.updateData(delivery);
@@ -66,12 +71,12 @@ export class Courier {
   }
 
   /** Brings one message up to date in Slack. */
-  async #settle(delivery: Delivery, key: string, isHopeless: boolean): Promise<Outcome> {
+  async #settle(delivery: Delivery, key: string, waitedMs: number): Promise<Outcome> {
     const record = await this.#records.read(key);
     if (!record?.pending || record.gone) return "done";
     const lane = record.ts ? EDITS : (delivery.privately ? privatePostsIn : postsIn)(delivery.channel);
     try {
-      if (isHopeless) throw new SlackFailure("lasting", "undeliverable");
+      if (waitedMs > GIVE_UP_AFTER_MS) throw new SlackFailure("lasting", "undeliverable");
       const threadTs = record.ts ? undefined : await this.#threadOf(delivery, key);
       if (threadTs === "waiting") return delivery.priority === "alert" ? 4 * BUSY_MS : BUSY_MS;
       if (!delivery.privately) await this.#checkSharing(record);
@@ -79,7 +84,9 @@ export class Courier {
       delivery.waits = wait > 0 ? delivery.waits + 1 : 0;
       if (wait > 0) return wait;
       const place = { channel: record.channel, threadTs, broadcast: delivery.broadcast.includes(key) };
-      const posted = await this.#call(delivery, place, record.pending, record.ts);
+      const isLateAnswer = delivery.answers && key === delivery.keys[0] && !record.ts && waitedMs > LATE_AFTER_MS;
+      const content = isLateAnswer ? withPreface(delayedBy(waitedMs), record.pending) : record.pending;
+      const posted = await this.#call(delivery, place, content, record.ts);
       this.#report(delivery, key, record, posted);
       delivery.failures = 0;
       return (await this.#receipts.confirm(key, record.digest, posted)) ? "done" : 0;
@@ -146,13 +153,13 @@ export class Courier {
   }
 
   /** Sends all that is still unposted to the asker alone, once. */
-  async #copyToAsker({ id, keys, asker, privately, answers }: Delivery, failure: SlackFailure): Promise<void> {
+  async #copyToAsker({ id, channel, keys, asker, privately, answers }: Delivery, failure: SlackFailure): Promise<void> {
     if (!asker || privately) return;
     const records = await Promise.all(keys.map((key) => this.#records.read(key)));
     const unposted = records.flatMap((record) =>
       record?.pending && !record.ts ? [withoutButtons(record.pending)] : [],
     );
-    const messages = pack([...unposted.slice(0, 1), cannotPostHere(failure.code), ...unposted.slice(1)]);
+    const messages = pack([...unposted.slice(0, 1), answeredPrivately(channel, failure.code), ...unposted.slice(1)]);
     await this.parts.outbox.tell({ id, asker, messages, answers, key: `${keys[0]}/copy` });
   }
 }

@@ -1,21 +1,33 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Platform } from "../../bot/feature.js";
-import { code, join, series, type Text, text } from "../../diagnosis/text.js";
+import { code, series, type Text, text } from "../../diagnosis/text.js";
 import { formatDuration } from "../../diagnosis/words.js";
 import { canSee } from "../../slack/audience.js";
 import type { CommandOf } from "../../slack/grammar/command.js";
-import { NOTHING_VISIBLE, noWorker, RESTARTING } from "../../slack/notices.js";
+import { NOTHING_VISIBLE, noWorker, REDIS_DOWN, RESTARTING } from "../../slack/notices.js";
 import type { Request } from "../../slack/request.js";
 import { notice } from "../../slack/views/message.js";
 import { ANSWER, isAnswered, LOCATE, QUESTION_LIFETIME_MS, type Question } from "./question.js";
 
 type Asked = CommandOf<"explain"> | CommandOf<"scan">;
 
-/** When an unanswered question is looked into: for a missing worker, for one that has just died, and for a slow one. */
-const CHECKS_AT_MS = [1500, 7000, 15_000];
+/** An unanswered question is first looked into for a missing worker, and then again and again. */
+const FIRST_CHECK_MS = 1500;
+const CHECK_EVERY_MS = 5000;
+const SLOW_AFTER_MS = 15_000;
+
+/** A question that has been queued. */
+interface OpenQuestion {
+  readonly request: Request;
+  /** The clusters that still owe an answer. */
+  unanswered(): Promise<string[]>;
+  /** A job that is still queued is not added again. */
+  enqueue(clusters: readonly string[]): Promise<unknown>;
+}
 
 function questionOf(command: Asked, request: Request, clusters: readonly string[]): Question {
-  const { id, user, channel, responseUrl, audience, threadTs, isPrivate, slashCommand, defaults } = request;
+  const { id, user, channel, responseUrl, audience, threadTs, isPrivate, channelError, slashCommand, defaults } =
+    request;
   const home = clusters.some((name) => canSee(audience, name)(defaults.namespace ?? ""))
     ? defaults.namespace
     : undefined;
@@ -24,51 +36,51 @@ function questionOf(command: Asked, request: Request, clusters: readonly string[
       ? { command: "explain", target: command.target, preferredNamespace: home }
       : { command: "scan", namespace: command.namespace ?? (command.allNamespaces ? undefined : home) };
   const asker = { user, channel, responseUrl };
-  return { id, askedAt: request.receivedAt, asker, audience, threadTs, isPrivate, slashCommand, about };
+  return { id, askedAt: request.receivedAt, asker, audience, threadTs, isPrivate, channelError, slashCommand, about };
 }
 
 /** The Slack role's half of a question: it queues it, and speaks up if no worker does. */
 export class Questions {
-  readonly #open = new Map<Request, () => Promise<string[]>>();
+  readonly #open = new Set<OpenQuestion>();
 
   constructor(private readonly platform: Platform) {}
 
   async ask(command: Asked, request: Request): Promise<void> {
+    const { jobs, redis } = this.platform;
     const clusters = request.clusters(command.cluster);
     if (clusters.length === 0) return request.reply(NOTHING_VISIBLE);
     const question = questionOf(command, request, clusters);
-    const asked = await this.#enqueue(question, clusters);
-    request.log.info({ clusters: asked }, "Queued a question");
-    const unanswered = async (): Promise<string[]> => {
-      const answered = await Promise.all(asked.map((cluster) => isAnswered(this.platform.redis, question, cluster)));
-      return asked.filter((_, index) => !answered[index]);
+    const isSearch = clusters.length > 1 && command.name === "explain";
+    const unserved = isSearch ? await this.#unserved(clusters) : [];
+    const absent = unserved.length < clusters.length ? unserved : [];
+    const asked = clusters.filter((cluster) => !absent.includes(cluster));
+    const options = { id: question.id, jobId: question.id };
+    const add = (cluster: string): Promise<void> =>
+      isSearch
+        ? jobs.add(cluster, LOCATE, { question, asked, absent }, options)
+        : jobs.add(cluster, ANSWER, { question, unsearched: [] }, options);
+    const open: OpenQuestion = {
+      request,
+      enqueue: (names) => Promise.all(names.map(add)),
+      async unanswered(): Promise<string[]> {
+        const answered = await Promise.all(asked.map((cluster) => isAnswered(redis, question, cluster)));
+        return asked.filter((_, index) => !answered[index]);
+      },
     };
-    this.#open.set(request, unanswered);
-    this.#followUp(request, unanswered)
+    await open.enqueue(asked);
+    request.log.info({ clusters: asked }, "Queued a question");
+    this.#open.add(open);
+    this.#followUp(open)
       .catch((err) => request.log.error({ err }, "Could not follow a question up"))
-      .finally(() => this.#open.delete(request));
+      .finally(() => this.#open.delete(open));
   }
 
   /** Tells those who still wait that their question is about to be lost. */
   async abandon(): Promise<void> {
-    const telling = [...this.#open].map(async ([request, unanswered]) => {
+    const telling = [...this.#open].map(async ({ request, unanswered }) => {
       if ((await unanswered()).length > 0) await request.reply(RESTARTING);
     });
     await Promise.allSettled(telling);
-  }
-
-  async #enqueue(question: Question, clusters: readonly string[]): Promise<readonly string[]> {
-    const { jobs } = this.platform;
-    const options = { id: question.id, jobId: question.id };
-    if (clusters.length === 1 || question.about.command === "scan") {
-      await Promise.all(clusters.map((cluster) => jobs.add(cluster, ANSWER, { question, unsearched: [] }, options)));
-      return clusters;
-    }
-    const unserved = await this.#unserved(clusters);
-    const absent = unserved.length < clusters.length ? unserved : [];
-    const asked = clusters.filter((cluster) => !absent.includes(cluster));
-    await Promise.all(asked.map((cluster) => jobs.add(cluster, LOCATE, { question, asked, absent }, options)));
-    return asked;
   }
 
   async #unserved(clusters: readonly string[]): Promise<string[]> {
@@ -76,34 +88,37 @@ export class Questions {
     return clusters.filter((_, index) => statuses[index]?.state === "absent");
   }
 
-  /** In memory, since it must outlast Redis: a question is lost with a Redis that saves nothing. */
-  async #followUp(request: Request, unanswered: () => Promise<string[]>): Promise<void> {
-    const until = (ms: number): Promise<void> => sleep(request.receivedAt + ms - Date.now(), undefined, { ref: false });
+  /** In memory, since it must outlast Redis: one that comes back empty is given the question again. */
+  async #followUp({ request, unanswered, enqueue }: OpenQuestion): Promise<void> {
     let hasSpoken = false;
-    for (const at of CHECKS_AT_MS) {
-      await until(at);
-      const waiting = await unanswered().catch(() => undefined);
+    let waiting: string[] | undefined;
+    for (let at = FIRST_CHECK_MS; at < QUESTION_LIFETIME_MS; at += CHECK_EVERY_MS) {
+      await sleep(Math.max(0, request.receivedAt + at - Date.now()), undefined, { ref: false });
+      waiting = await unanswered().catch(() => undefined);
       if (waiting?.length === 0) return;
-      const why = hasSpoken ? undefined : await this.#whyNoAnswer(waiting, at === CHECKS_AT_MS.at(-1));
+      // A failure shows at the next check.
+      if (waiting && at > FIRST_CHECK_MS) await enqueue(waiting).catch(() => undefined);
+      const why = hasSpoken ? undefined : await this.#whyNoAnswer(waiting, at > SLOW_AFTER_MS);
       if (!why) continue;
       hasSpoken = true;
       await request.reply(notice(text`${why} I will keep trying for ${formatDuration(QUESTION_LIFETIME_MS)}.`));
     }
-    await until(QUESTION_LIFETIME_MS);
-    await this.#giveUp(request, await unanswered());
+    await this.#giveUp(request, waiting);
   }
 
-  async #whyNoAnswer(waiting: readonly string[] | undefined, isLastCheck: boolean): Promise<Text | undefined> {
+  async #whyNoAnswer(waiting: readonly string[] | undefined, isSlow: boolean): Promise<Text | undefined> {
     const unserved = waiting && (await this.#unserved(waiting).catch(() => undefined));
     if (!waiting || !unserved) return text`I lost touch with Redis just after you asked.`;
-    if (unserved.length > 0) return join(unserved.map(noWorker));
-    if (!isLastCheck) return undefined;
+    if (unserved.length > 0) return noWorker(unserved);
+    if (!isSlow) return undefined;
     return text`There is no answer yet from ${series(waiting.map(code))}, whose worker may still be reading the cluster.`;
   }
 
-  async #giveUp(request: Request, waiting: readonly string[]): Promise<void> {
-    if (waiting.length === 0) return;
-    await request.reply(notice(text`No answer came from ${series(waiting.map(code))}. Please ask again.`));
+  async #giveUp(request: Request, waiting: readonly string[] | undefined): Promise<void> {
+    if (!waiting) return request.reply(REDIS_DOWN);
+    await request.reply(
+      notice(text`No answer came from ${series(waiting.map(code))}, and I have stopped trying. Please ask again.`),
+    );
     for (const cluster of waiting) {
       await Promise.all([ANSWER, LOCATE].map((kind) => this.platform.jobs.remove(cluster, kind, request.id)));
     }

@@ -6,7 +6,7 @@ import { audienceSchema } from "../../slack/audience.js";
 import { askerSchema } from "../../slack/request.js";
 import { defineJob } from "../job.js";
 
-/** After this long, an answer would only surprise. */
+/** How long the Slack role waits for an answer before it withdraws the question. */
 export const QUESTION_LIFETIME_MS = 5 * 60_000;
 /** What is stored about a question outlasts it, for jobs that are run again. */
 export const QUESTION_KEEP_MS = 2 * QUESTION_LIFETIME_MS;
@@ -18,6 +18,7 @@ export const questionSchema = z.object({
   audience: audienceSchema,
   threadTs: z.string().optional(),
   isPrivate: z.boolean(),
+  channelError: z.string().optional(),
   slashCommand: z.string(),
   about: z.discriminatedUnion("command", [
     z.object({ command: z.literal("explain"), target: targetSchema, preferredNamespace: z.string().optional() }),

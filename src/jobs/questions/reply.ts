@@ -1,5 +1,5 @@
 import type { Platform, RemedyRequest } from "../../bot/feature.js";
-import { ANSWERED_PRIVATELY } from "../../slack/notices.js";
+import { answeredPrivately } from "../../slack/notices.js";
 import { flatten, type Message, pack, type Thread } from "../../slack/views/message.js";
 import type { ServedCluster } from "../job.js";
 import { markAnswered, type Question } from "./question.js";
@@ -28,9 +28,9 @@ export class Reply {
 
   /** Each of `remedies` gets a message of its own. A private answer has none, so its view must show them itself. */
   async answer(view: Thread, remedies: RemedyRequest["remedies"]): Promise<void> {
-    const { id, asker, audience, threadTs, isPrivate } = this.question;
-    if (isPrivate) return this.#tell(pack([view.parent, ANSWERED_PRIVATELY, ...view.replies]));
+    const { id, asker, audience, threadTs, isPrivate, channelError } = this.question;
     const { channel, user } = asker;
+    if (isPrivate) return this.#tell(pack([view.parent, answeredPrivately(channel, channelError), ...view.replies]));
     const thread = threadTs ? { ts: threadTs } : undefined;
     const messages = thread ? flatten(view) : [view.parent, ...view.replies];
     const offers = await this.platform.remedyPosts({

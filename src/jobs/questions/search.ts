@@ -38,7 +38,7 @@ function findingOf(cluster: string, answer: Answer): Finding {
 
 function silence(cluster: string, { absent }: Search): Finding {
   const late = text`It did not answer in time. Ask again with ${code(`--cluster ${cluster}`)}.`;
-  return findingOf(cluster, { outcome: "blind", message: absent.includes(cluster) ? noWorker(cluster) : late });
+  return findingOf(cluster, { outcome: "blind", message: absent.includes(cluster) ? noWorker([cluster]) : late });
 }
 
 /** The findings so far, fixed by whichever worker comes first, so that all reach the same conclusion. */
