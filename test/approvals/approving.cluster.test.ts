@@ -1,0 +1,275 @@
+import { describe, expect, test } from "vitest";
+import { until } from "../support/bot.js";
+import { buttonsOf, textOf } from "../support/fake-slack/index.js";
+import { ANA, BO, hasButton, Lab } from "./lab.js";
+import { MAINTENANCE } from "./plans.js";
+
+const lab = new Lab();
+const NO_EXECUTE = { ...MAINTENANCE, effect: "NoExecute", timeAdded: "2026-01-02T03:04:05Z" };
+
+describe("an approver's click", () => {
+  test("places the pod, on the fewest nodes, and Undo puts the taint back", async () => {
+    await lab.stage("first", { nodes: 2 });
+    const { plan, offered } = await lab.ask("deploy/web first");
+    expect(textOf(plan)).toContain("kubectl taint node first-1 maintenance:NoSchedule-");
+    expect(buttonsOf(plan)).toMatchObject([
+      { text: "Approve", value: expect.stringMatching(/^[0-9a-f]{24}$/), confirm: expect.anything() },
+      { text: "Dismiss" },
+    ]);
+
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node: `first-1`.*`first-2` still carries the taint/);
+    expect((await lab.pods("first"))[0].spec.nodeName).toBe("first-1");
+    expect([await lab.taintsOf("first-1"), await lab.taintsOf("first-2")]).toEqual([[], [MAINTENANCE]]);
+    await lab.slack.waitFor(() => /Approved by <@U0ANA> \(<!date.*verified.*will stay/s.test(textOf(plan)));
+    expect(buttonsOf(plan).map(({ text }) => text)).toEqual(["Undo"]);
+
+    expect(await lab.privately(() => lab.press(plan, "undo", { user: "U0OTHER" }))).toContain("not an approver");
+    const undo = await lab.press(plan, "undo", BO);
+    await lab.told(plan, /Undone.*will stay/);
+    expect(await lab.taintsOf("first-1")).toEqual([MAINTENANCE]);
+    await lab.slack.waitFor(() => buttonsOf(plan).length === 0);
+
+    expect(await lab.privately(() => lab.slack.click(offered, "approve", ANA))).toContain("changed nothing");
+    expect(await lab.privately(undo.replay)).toContain("changed nothing");
+    expect(lab.turnstile.writesTo("first-1")).toBe(2);
+    const events = [
+      "proposed",
+      "approved",
+      "writing",
+      "written",
+      "verified",
+      "refused",
+      "undo-approved",
+      "writing",
+      "undone",
+    ];
+    expect(await lab.eventsOf(plan)).toEqual(events);
+    expect((await lab.eventsOn("first-1")).map(({ message }) => /U0[A-Z]+/.exec(message)?.[0]).sort()).toEqual([
+      "U0ANA",
+      "U0BO",
+    ]);
+    expect(lab.worker.logs).toContainEqual(
+      expect.objectContaining({ audit: expect.objectContaining({ event: "written" }) }),
+    );
+    expect(await lab.worker.metrics()).toContain('why_pending_approvals_total{cluster="default",outcome="written"} 1');
+    expect(await lab.privately(() => lab.slack.command("audit"))).toMatch(
+      /Undone.*<@U0BO>.*Written.*<@U0ANA>.*first-1/s,
+    );
+  });
+
+  test("uncordons a node, and Undo cordons it", async () => {
+    await lab.stage("cordon", { taints: [], unschedulable: true });
+    const { plan } = await lab.ask("deploy/web cordon");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /Uncordoned `cordon-1`.*now has a node/);
+    await lab.press(plan, "undo");
+    await lab.told(plan, /Undone/);
+    expect((await lab.plane.get("/api/v1/nodes/cordon-1")).spec.unschedulable).toBe(true);
+  });
+
+  test("adds the missing control-plane taint, and Undo removes it", async () => {
+    const key = "node-role.kubernetes.io/control-plane";
+    await lab.plane.createNode("control", { labels: { [key]: "" } });
+    await lab.plane.createNode("plain");
+    const { plan } = await lab.ask("node/control");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /Added the taint/);
+    expect(await lab.taintsOf("control")).toEqual([{ key, effect: "NoSchedule" }]);
+    await lab.press(plan, "undo");
+    await lab.told(plan, /Undone/);
+    expect(await lab.taintsOf("control")).toEqual([]);
+    await lab.plane.remove("/api/v1/nodes/control");
+  });
+
+  test("Undo of a NoExecute taint names whom it evicts, and asks again if more have come", async () => {
+    await lab.stage("evict", { taints: [NO_EXECUTE] });
+    const { plan } = await lab.ask("deploy/web evict");
+    expect(textOf(plan)).toContain("Undo may be refused");
+    await lab.press(plan, "approve");
+    await lab.slack.waitFor(() => /1 pod will be evicted: `evict\/web-/.test(textOf(plan)));
+    await lab.deploy("evict", "late");
+
+    const first = await lab.press(plan, "undo");
+    await lab.told(plan, /Nothing was undone.*also evict `evict\/late-/);
+    expect(await lab.privately(first.replay)).toContain("changed nothing");
+    expect(await lab.taintsOf("evict-1")).toEqual([]);
+    await lab.slack.waitFor(() => textOf(plan).includes("2 pods will be evicted"));
+    await lab.press(plan, "undo");
+    await lab.told(plan, /Undone/);
+    expect(await lab.taintsOf("evict-1")).toEqual([NO_EXECUTE]);
+  });
+});
+
+describe("nothing is written", () => {
+  test("for a bystander, an outsider, an unsigned click, a group that cannot be read, or after Dismiss", async () => {
+    await lab.stage("nobody");
+    const { plan, offered } = await lab.ask("deploy/web nobody");
+    const answerTo = (who: object, button = "approve") => lab.privately(() => lab.slack.click(offered, button, who));
+
+    expect(await answerTo({ user: "U0OTHER" })).toMatch(/not an approver.*<@U0ANA>, <!subteam\^S0OPS>/);
+    expect(await answerTo({ user: "U0OTHER" }, "dismiss")).toContain("not an approver");
+    expect(await answerTo({ ...ANA, team: "T0ELSEWHERE" })).toContain("another workspace");
+    for (const signature of ["missing", "wrong", "old"] as const) {
+      expect((await lab.slack.send(lab.slack.clickPayload(plan, "approve", ANA), { signature })).status).toBe(401);
+    }
+    lab.slack.fail("usergroups.users.list", { error: "missing_scope" });
+    expect(await answerTo(BO)).toMatch(/could not be looked up.*usergroups:read/);
+    lab.slack.setUserGroup("S0OPS", []);
+    expect(await answerTo(BO)).toContain("not an approver");
+    lab.slack.setUserGroup("S0OPS", [BO.user]);
+
+    await lab.press(plan, "dismiss", BO);
+    await lab.slack.waitFor(() => textOf(plan).includes("Dismissed by <@U0BO>") && buttonsOf(plan).length === 0);
+    expect(await answerTo(ANA)).toContain("was dismissed");
+    expect(await lab.eventsOf(plan)).toEqual(["proposed", ...Array(5).fill("refused"), "dismissed"]);
+    expect(lab.turnstile.writesTo("nobody-1")).toBe(0);
+  });
+
+  test.each([
+    [
+      "no pod still waits",
+      "gone",
+      () =>
+        lab.plane
+          .remove("/apis/apps/v1/namespaces/gone/deployments/web")
+          .then(() => until(async () => (await lab.pods("gone")).length === 0, "the pod to go")),
+    ],
+    ["the pod would no longer fit", "full", () => lab.plane.setNodeStatus("full-1", { allocatable: { cpu: "10m" } })],
+  ])("where %s", async (_, name, change) => {
+    await lab.stage(name);
+    const { plan } = await lab.ask(`deploy/web ${name}`);
+    await change();
+    await lab.press(plan, "approve");
+    await lab.told(plan, /Nothing was changed/);
+    expect(await lab.eventsOf(plan)).toEqual(["proposed", "approved", "stale"]);
+    expect(lab.turnstile.writesTo(`${name}-1`)).toBe(0);
+  });
+
+  test.each([
+    ["the blast radius has grown", "grown", () => lab.deploy("grown", "batch")],
+    [
+      "the node was made again",
+      "again",
+      async () => {
+        await lab.plane.remove("/api/v1/nodes/again-1");
+        await lab.plane.createNode("again-1", { taints: [MAINTENANCE], labels: { scene: "again" } });
+      },
+    ],
+  ])("where %s, until the new plan is approved", async (_, name, change) => {
+    await lab.stage(name);
+    const { plan } = await lab.ask(`deploy/web ${name}`);
+    await change();
+    await lab.press(plan, "approve");
+    await lab.told(plan, /Nothing was changed.*A new plan follows/);
+    const next = await lab.told(plan, /kubectl taint/);
+    expect(lab.turnstile.writesTo(`${name}-1`)).toBe(0);
+    await lab.press(next, "approve");
+    await lab.told(next, /now has a node/);
+  });
+
+  test("by Undo, where the node was made again", async () => {
+    await lab.stage("reborn");
+    const { plan } = await lab.ask("deploy/web reborn");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node/);
+    await lab.plane.remove("/api/v1/nodes/reborn-1");
+    await lab.plane.createNode("reborn-1");
+    await lab.press(plan, "undo");
+    await lab.told(plan, /Nothing was undone.*another node of the same name/);
+    expect(await lab.taintsOf("reborn-1")).toEqual([]);
+  });
+
+  test("while the cluster is paused, which only an approver can do or end, and which ends by itself", async () => {
+    await lab.stage("paused");
+    const { plan } = await lab.ask("deploy/web paused");
+    expect(await lab.privately(() => lab.slack.command("pause 2h"))).toContain("not an approver");
+    await lab.slack.command("pause 2h", ANA);
+    await lab.slack.waitForMessage("<@U0ANA> paused `default` for 2 h");
+    expect(await lab.privately(() => lab.press(plan, "approve"))).toContain("paused");
+    expect(await lab.privately(() => lab.slack.command("resume"))).toContain("not an approver");
+    await lab.slack.command("resume", BO);
+    await lab.slack.waitForMessage("<@U0BO> resumed");
+    const entries = (await lab.audit()).filter(({ plan }) => !plan);
+    expect(entries.map(({ event }) => event)).toEqual(["refused", "paused", "refused", "resumed"]);
+    expect(lab.turnstile.writesTo("paused-1")).toBe(0);
+
+    await lab.slack.command("pause 1s", ANA);
+    await lab.slack.waitForMessage("for 1 s");
+    await until(async () => (await lab.redis.client.keys("*:pause:*")).length === 0, "the pause to end");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node/);
+  });
+});
+
+describe("with a config file", () => {
+  test("a plan outlasts a restart, and a high-risk one then needs two approvers", async () => {
+    await lab.stage("two", { taints: [NO_EXECUTE] });
+    const { plan } = await lab.ask("deploy/web two");
+    await lab.restart({
+      channels: { C0SHOP: { namespaces: ["shop"] } },
+      approvals: {
+        twoApproversForHighRisk: true,
+        undoNoExecute: false,
+        protectedNodes: ["fenced-1"],
+        rules: [{ taintKeys: ["example.com/pool"], approvers: ["U0POOL"] }],
+      },
+    });
+    await lab.press(plan, "approve");
+    await lab.slack.waitFor(() => textOf(plan).includes("second approver"));
+    expect(await lab.privately(() => lab.press(plan, "approve"))).toContain("already counted");
+    expect(lab.turnstile.writesTo("two-1")).toBe(0);
+    await lab.press(plan, "approve", BO);
+    await lab.told(plan, /now has a node/);
+    expect((await lab.eventsOn("two-1"))[0].message).toContain("U0ANA and U0BO");
+  });
+
+  test("a plan says before approval that it will have no Undo", async () => {
+    await lab.stage("final", { taints: [NO_EXECUTE] });
+    const { plan } = await lab.ask("deploy/web final");
+    expect(textOf(plan)).toMatch(/There will be no Undo.*cannot be undone/s);
+  });
+
+  test("a key has its own approvers, and a protected node is passed over", async () => {
+    await lab.stage("fenced", { nodes: 2, taints: [{ key: "example.com/pool", effect: "NoSchedule" }] });
+    const { plan } = await lab.ask("deploy/web fenced");
+    expect(textOf(plan)).toContain("kubectl taint node fenced-2 ");
+    expect(await lab.privately(() => lab.press(plan, "approve"))).toContain("Who can approve: <@U0POOL>.");
+  });
+
+  test("a limited channel learns no name from outside its limit, from the plan to the audit list", async () => {
+    await lab.stage("shop");
+    await lab.plane.createNamespace("payroll");
+    const here = { channel: "C0SHOP" };
+    const { plan } = await lab.ask("deploy/web shop", here);
+    await lab.deploy("payroll", "salaries", { scene: "shop" });
+    await lab.press(plan, "approve");
+    const next = await lab.told(plan, /kubectl taint/);
+    await lab.press(next, "approve");
+    await lab.told(next, /now has a node/);
+    await lab.press(next, "undo");
+    await lab.told(next, /Undone/);
+    const list = await lab.privately(() => lab.slack.command("audit", here));
+    expect(list).toContain("shop-1");
+    expect(list).not.toContain("fenced");
+    expect(JSON.stringify(lab.slack.calls)).not.toMatch(/payroll|salaries/);
+  });
+
+  test("an expired plan writes nothing, and can be refreshed in its thread", async () => {
+    await lab.restart({ approvals: { planLifetime: "1s" } });
+    await lab.stage("late");
+    await lab.slack.command("deploy/web late");
+    const plan = await lab.slack.waitForMessage((each) => hasButton(each, "refresh"));
+    const click = lab.slack.clickPayload(plan, "refresh", ANA);
+    const approve = { ...click, actions: [{ ...click.actions[0], action_id: "approve-plan" }] };
+    expect(await lab.privately(() => lab.slack.send(approve))).toContain("expired");
+
+    await lab.restart({});
+    await lab.press(plan, "refresh", { user: "U0OTHER" });
+    const next = await lab.told(plan, /kubectl taint/);
+    expect(await lab.privately(() => lab.slack.send(approve))).toContain("replaced by a newer one");
+    expect(lab.turnstile.writesTo("late-1")).toBe(0);
+    await lab.press(next, "approve");
+    await lab.told(next, /now has a node/);
+  });
+});

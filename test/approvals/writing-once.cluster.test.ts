@@ -1,0 +1,208 @@
+import { describe, expect, test } from "vitest";
+import { auditKey } from "../../src/approvals/audit.js";
+import { until } from "../support/bot.js";
+import { type Posted, textOf } from "../support/fake-slack/index.js";
+import { ANA, BO, hasButton, Lab } from "./lab.js";
+import { MAINTENANCE } from "./plans.js";
+
+const lab = new Lab();
+
+async function expectOneWrite(node: string, ...plans: Posted[]) {
+  const events = (await Promise.all(plans.map((plan) => lab.eventsOf(plan)))).flat();
+  expect(lab.turnstile.writesTo(node)).toBe(1);
+  expect(events.filter((event) => event === "written")).toHaveLength(1);
+  expect(await lab.eventsOn(node)).toHaveLength(1);
+  expect(lab.slack.messages.filter((each) => /now has a node/.test(textOf(each)))).toHaveLength(1);
+}
+
+describe("one change and one record", () => {
+  test("from twenty clicks at once, by two approvers, with two workers", async () => {
+    const second = await lab.start("worker");
+    await lab.stage("twenty");
+    const { plan, offered } = await lab.ask("deploy/web twenty");
+    await Promise.all(
+      Array.from({ length: 20 }, (_, index) => lab.slack.click(offered, "approve", index % 2 ? ANA : BO)),
+    );
+    await lab.told(plan, /now has a node/);
+    await lab.slack.waitFor(() => lab.slack.ephemerals().length === 19, "an answer to each of the other clicks");
+    await second.stop();
+    await expectOneWrite("twenty-1", plan);
+    expect(await lab.eventsOf(plan)).toEqual(["proposed", "approved", "writing", "written", "verified"]);
+  });
+
+  test("from two plans for one node", async () => {
+    await lab.stage("rivals");
+    const plans = [(await lab.ask("deploy/web rivals")).plan, (await lab.ask("deploy/web rivals")).plan];
+    await Promise.all([lab.press(plans[0], "approve", ANA), lab.press(plans[1], "approve", BO)]);
+    await lab.slack.waitForMessage("Nothing was changed");
+    await lab.slack.waitForMessage("now has a node");
+    await expectOneWrite("rivals-1", ...plans);
+  });
+
+  test.each([
+    ["while it reads the cluster afresh", "reading", /^GET .*nodes\/reading-1/, "after"],
+    ["after its intent is stored, before the patch", "intent", /^PATCH/, "before"],
+    ["between the patch and its record", "patched", /^PATCH/, "after"],
+    ["before the Event", "recorded", /^POST .*events/, "before"],
+    ["after the Event", "evented", /^POST .*events/, "after"],
+  ] as const)("from a worker killed %s", async (_, name, call, when) => {
+    await lab.stage(name);
+    const { plan } = await lab.ask(`deploy/web ${name}`);
+    const killed = new Promise((resolve) => {
+      lab.turnstile.traps.push({
+        call,
+        when,
+        run: () =>
+          lab.worker
+            .kill()
+            .then(resolve)
+            .then(() => "drop"),
+      });
+    });
+    await lab.press(plan, "approve");
+    await killed;
+    lab.worker = await lab.start("worker");
+    await lab.told(plan, /now has a node/);
+    await expectOneWrite(`${name}-1`, plan);
+  });
+
+  test("from a worker killed before the click, and again before it has verified", async () => {
+    await lab.stage("twice");
+    const { plan } = await lab.ask("deploy/web twice");
+    await lab.worker.kill();
+    await lab.press(plan, "approve");
+    lab.worker = await lab.start("worker");
+    await lab.slack.waitFor(() => hasButton(plan, "undo"));
+    await lab.worker.kill();
+    lab.worker = await lab.start("worker");
+    await lab.told(plan, /now has a node/);
+    await expectOneWrite("twice-1", plan);
+  });
+
+  test("from a worker killed between an Undo's patch and its record", async () => {
+    await lab.stage("undoing");
+    const { plan } = await lab.ask("deploy/web undoing");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node/);
+    const killed = new Promise((resolve) => {
+      lab.turnstile.traps.push({
+        call: /^PATCH/,
+        when: "after",
+        run: () =>
+          lab.worker
+            .kill()
+            .then(resolve)
+            .then(() => "drop"),
+      });
+    });
+    await lab.press(plan, "undo");
+    await killed;
+    lab.worker = await lab.start("worker");
+    await lab.told(plan, /Undone/);
+    expect([lab.turnstile.writesTo("undoing-1"), await lab.taintsOf("undoing-1")]).toEqual([2, [MAINTENANCE]]);
+    expect((await lab.eventsOf(plan)).filter((event) => event === "undone")).toHaveLength(1);
+  });
+});
+
+describe("other writers", () => {
+  test("keep their taints, and status updates do not get in the way", async () => {
+    const [before, added] = ["a", "b"].map((key) => ({ key, effect: "PreferNoSchedule" }));
+    await lab.stage("busy", { taints: [before, MAINTENANCE] });
+    const { plan } = await lab.ask("deploy/web busy");
+    lab.turnstile.traps.push(
+      { call: /^PATCH/, when: "before", run: () => lab.setTaints("busy-1", [added, before, MAINTENANCE]) },
+      { call: /^PATCH/, when: "before", run: () => lab.plane.setNodeStatus("busy-1", { allocatable: { cpu: "3" } }) },
+    );
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node/);
+    expect(lab.turnstile.traps).toEqual([]);
+    expect(await lab.taintsOf("busy-1")).toEqual([added, before]);
+  });
+
+  test("a controller that puts the taint back is named, and the removal is not offered again", async () => {
+    await lab.stage("guarded", { nodes: 2 });
+    const { plan } = await lab.ask("deploy/web guarded");
+    lab.turnstile.traps.push({
+      call: /^PATCH/,
+      when: "after",
+      run: () => lab.setTaints("guarded-1", [MAINTENANCE], "pool-controller"),
+    });
+    await lab.press(plan, "approve");
+    await lab.told(plan, /taint came back on `guarded-1`.*`pool-controller`/);
+    expect(await lab.eventsOf(plan)).toContain("reversed");
+
+    await lab.deploy("guarded", "next");
+    lab.slack.reset();
+    await lab.slack.command("deploy/next guarded");
+    await lab.slack.waitForMessage("something reversed it");
+    expect(lab.slack.messages.filter((each) => hasButton(each, "approve"))).toEqual([]);
+  });
+
+  test("a pod that loses its room to another is said to still wait, and why", async () => {
+    await lab.stage("robbed");
+    const { plan } = await lab.ask("deploy/web robbed");
+    lab.turnstile.traps.push({
+      call: /^PATCH/,
+      when: "before",
+      run: () => lab.plane.setNodeStatus("robbed-1", { allocatable: { cpu: "10m" } }),
+    });
+    await lab.press(plan, "approve");
+    await lab.told(plan, /`robbed\/web-.*` still waits.*CPU/i);
+  });
+});
+
+describe("a refusal", () => {
+  test("by admission on the second of three nodes says exactly which changed, and Undo covers those", async () => {
+    await lab.stage("partial", { nodes: 3, replicas: 3, cpu: "3" });
+    const about = { apiVersion: "admissionregistration.k8s.io/v1", metadata: { name: "freeze" } };
+    const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["UPDATE"], resources: ["nodes"] }];
+    const validations = [{ expression: "object.metadata.name != 'partial-2'", message: "partial-2 is frozen" }];
+    await lab.plane.create(
+      { ...about, kind: "ValidatingAdmissionPolicy", spec: { matchConstraints: { resourceRules }, validations } },
+      {
+        ...about,
+        kind: "ValidatingAdmissionPolicyBinding",
+        spec: { policyName: "freeze", validationActions: ["Deny"] },
+      },
+    );
+    const probe = () => lab.plane.request("PATCH", "/api/v1/nodes/partial-2?dryRun=All", { spec: { taints: [] } });
+    await until(async () => (await probe()).status === 422, "the policy to be in force");
+
+    const { plan } = await lab.ask("deploy/web partial");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /Changed: `partial-1`\. Not changed: `partial-2` and `partial-3`.*partial-2 is frozen/);
+    await lab.told(plan, /still wait/);
+    await lab.press(plan, "undo");
+    await lab.told(plan, /Undone/);
+    expect([1, 2, 3].map((index) => lab.turnstile.writesTo(`partial-${index}`))).toEqual([2, 0, 0]);
+  });
+
+  test("by Redis to store the record means that nothing is written", async () => {
+    await lab.stage("unrecorded");
+    const { plan } = await lab.ask("deploy/web unrecorded");
+    const breakRecord = () =>
+      lab.redis.client.multi().rename(auditKey("default"), "aside").set(auditKey("default"), "").exec();
+    const mendRecord = () => lab.redis.client.rename("aside", auditKey("default"));
+
+    await breakRecord();
+    await lab.privately(() => lab.press(plan, "approve"));
+    await mendRecord();
+    lab.turnstile.traps.push({ call: /^GET .*nodes\/unrecorded-1/, when: "after", run: breakRecord });
+    await lab.press(plan, "approve");
+    await until(() => lab.worker.output().includes("WRONGTYPE"), "the worker to fail to store its intent");
+    expect(lab.turnstile.writesTo("unrecorded-1")).toBe(0);
+
+    await mendRecord();
+    await lab.told(plan, /now has a node/);
+    await expectOneWrite("unrecorded-1", plan);
+  });
+
+  test("by RBAC is quoted, with what to do", async () => {
+    await lab.stage("forbidden");
+    await lab.plane.remove("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/write");
+    const { plan } = await lab.ask("deploy/web forbidden");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /Nothing was changed. RBAC refused.*cannot patch resource "nodes".*Give the bot's account/);
+    await lab.slack.waitFor(() => hasButton(plan, "refresh"));
+  });
+});
