@@ -20,6 +20,7 @@ export const auditEntrySchema = z.object({
     "written",
     "verified",
     "still-waiting",
+    "unverified",
     "reversed",
     "undo-approved",
     "undone",
@@ -95,6 +96,13 @@ export async function recentEntries(
     .slice(0, count);
 }
 
-export async function trimAudit(redis: Redis, cluster: string, oldestKept: number): Promise<void> {
-  await redis.xtrim(auditKey(cluster), "MINID", oldestKept);
+/** A flood of refusals or proposals cannot fill Redis, whatever the retention. */
+const ENTRIES_AT_MOST = 100_000;
+
+/** The stream itself expires too, so nothing is left of a cluster that is no longer served. */
+export async function trimAudit(redis: Redis, cluster: string, retentionMs: number): Promise<void> {
+  const key = auditKey(cluster);
+  await redis.xtrim(key, "MINID", Date.now() - retentionMs);
+  await redis.xtrim(key, "MAXLEN", ENTRIES_AT_MOST);
+  await redis.pexpire(key, 2 * retentionMs);
 }

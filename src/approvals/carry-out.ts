@@ -1,8 +1,8 @@
 import { messageOf } from "../cluster/api-error.js";
-import { join, quote, render, type Text, text } from "../diagnosis/text.js";
+import { capitalised, join, quote, render, type Text, text } from "../diagnosis/text.js";
 import { formatDuration } from "../diagnosis/words.js";
 import { entryFor } from "./audit.js";
-import { describeEdit, editOf, nodeNames } from "./change.js";
+import { nodeNames } from "./change.js";
 import { giveUp, LAPSED, reopenUndo } from "./endings.js";
 import { applyGate, consequencesOf, departureOf, undoGate } from "./gates.js";
 import { pauseOf } from "./pauses.js";
@@ -17,7 +17,7 @@ import {
   writesOf,
 } from "./plan.js";
 import type { Step } from "./plan-store.js";
-import { capitalised, describeConsequences } from "./wording.js";
+import { describeChange, describeConsequences } from "./wording.js";
 import type { Workbench } from "./workbench.js";
 import { settleIntent, writeNode } from "./writing.js";
 
@@ -36,13 +36,13 @@ async function obstacleTo(bench: Workbench, plan: Plan, direction: Direction): P
 
 /** Resolves with a warning if an Event could not be left. The change stands either way. */
 async function leaveEvents(bench: Workbench, plan: Plan, direction: Direction, nodes: string[]): Promise<Text> {
-  const approvers = approversOf(plan, direction).join(" and ");
+  const approvers = plan[direction].approvals.map(({ user, name }) => (name ? `${name} (${user})` : user));
   const leave = async (name: string): Promise<void> => {
-    const change = render(describeEdit(editOf(plan.remedy, direction), [name], "did"));
+    const change = render(describeChange(plan.remedy, direction, [name], "did"));
     await bench.cluster.writer?.recordEvent(identityOf(plan, name), {
       id: `${plan.id}-${direction}-${plan.remedy.nodes.indexOf(name)}`,
       reason: direction === "apply" ? "ChangeApproved" : "ChangeUndone",
-      message: `why-pending ${change}, approved by Slack user ${approvers} (plan ${plan.id})`,
+      message: `why-pending ${change}, approved in Slack by ${approvers.join(" and ")}, as plan ${plan.id}`,
     });
   };
   try {
@@ -62,7 +62,7 @@ function undone(bench: Workbench, plan: Plan, written: string[], isWhole: boolea
   const { snapshot } = bench.cluster;
   const skipped = changedNodes(plan).filter((name) => !plan.undo.targets.includes(name));
   const words = join([
-    capitalised(text`${describeEdit(editOf(plan.remedy, "undo"), nodeNames(written), "did")}.`),
+    capitalised(text`${describeChange(plan.remedy, "undo", nodeNames(written), "did")}.`),
     describeConsequences(plan.remedy, consequencesOf(snapshot, plan, written)),
     ...skipped.map((name) => departureOf(snapshot, plan, name)),
     skipped.length > 0 && text`So nothing was written to ${nodeNames(skipped)}.`,

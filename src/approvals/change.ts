@@ -1,11 +1,11 @@
 import type { NodeEdit } from "../cluster/node-writer.js";
-import { code, names, type Text, text } from "../diagnosis/text.js";
+import { names, type Text } from "../diagnosis/text.js";
 import type { NodeChange } from "../remedies/remedy.js";
 import type { Node, Writer } from "../snapshot/kinds/node.js";
-import { CORDON_TAINT, formatTaint, type Taint } from "../snapshot/taint.js";
+import { CORDON_TAINT, type Taint } from "../snapshot/taint.js";
 import type { Direction } from "./plan.js";
 
-type Change = Omit<NodeChange, "nodes">;
+export type Change = Omit<NodeChange, "nodes">;
 
 /** In rules and limits, a cordon goes by the key of the taint that mirrors it. */
 export function keyOf({ taint = CORDON_TAINT }: Change): string {
@@ -45,18 +45,4 @@ export function undoEvicts({ action, taint }: Change): boolean {
 export function nodeNames(nodes: readonly string[], atMost = nodes.length): Text {
   const refs = nodes.map((name) => ({ kind: "Node", name }));
   return [names(refs, atMost)];
-}
-
-const VERBS = {
-  "remove-taint": { to: "remove", did: "removed", place: "from" },
-  "add-taint": { to: "add", did: "added", place: "to" },
-  uncordon: { to: "uncordon", did: "uncordoned" },
-  cordon: { to: "cordon", did: "cordoned" },
-} as const;
-
-/** Such as "removed the taint `a:NoSchedule` from `worker-1`", or "remove the taint…". */
-export function describeEdit(edit: NodeEdit, nodes: Text, tense: "to" | "did"): Text {
-  if (!("taint" in edit)) return text`${VERBS[edit.type][tense]} ${nodes}`;
-  const verb = VERBS[edit.type];
-  return text`${verb[tense]} the taint ${code(formatTaint(edit.taint))} ${verb.place} ${nodes}`;
 }

@@ -7,6 +7,7 @@ import {
   type Plan,
   type Signature,
   START_WITHIN_MS,
+  undoDeadline,
 } from "./plan.js";
 import type { Step } from "./plan-store.js";
 
@@ -21,10 +22,10 @@ export type Click = Signature & {
 export type Rebuff = "spent" | "expired" | "undo-closed" | "same-approver";
 
 function sign(plan: Plan, direction: Direction, click: Click): Step | Rebuff {
-  const { user, at } = click;
+  const { user, name, at } = click;
   const earlier = plan[direction].approvals.filter((each) => !click.revoked.includes(each.user));
   if (earlier.some((each) => each.user === user)) return "same-approver";
-  const approvals = [...earlier, { user, at }];
+  const approvals = [...earlier, { user, name, at }];
   const approvalsNeeded = Math.max(plan.terms.approvalsNeeded, click.approvalsNeeded);
   const signed = { ...plan, terms: { ...plan.terms, approvalsNeeded }, [direction]: { ...plan[direction], approvals } };
   const state = direction === "apply" ? "applying" : "undoing";
@@ -59,7 +60,7 @@ export function decide(plan: Plan, click: Click): Step | Rebuff {
         entries: [],
       };
     case "undo":
-      if (plan.state === "applied" && isLate) return "undo-closed";
+      if (plan.state === "applied" && undoDeadline(plan) <= at && changedNodes(plan).length > 0) return "undo-closed";
       return offersUndo(plan) && click.round === plan.undoRound ? sign(plan, "undo", click) : "spent";
   }
 }

@@ -1,11 +1,14 @@
-import { names, type Text, text } from "../diagnosis/text.js";
+import { code, join, names, type Text, text } from "../diagnosis/text.js";
 import { agreeing } from "../diagnosis/words.js";
 import { recheck, undoConsequences } from "../engine/recheck.js";
 import type { NodeRemedy } from "../remedies/remedy.js";
+import { awaitsNode } from "../snapshot/kinds/pod.js";
 import { refKey } from "../snapshot/object-ref.js";
+import { podsOf } from "../snapshot/ownership.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
+import { formatTaint } from "../snapshot/taint.js";
 import { entryFor } from "./audit.js";
-import { editOf, isAfter, nodeNames, undoEvicts } from "./change.js";
+import { editOf, isAfter, nodeNames, taintLike, undoEvicts } from "./change.js";
 import { giveUp, giveUpRefresh } from "./endings.js";
 import { approversOf, changedNodes, identityOf, type Plan, withNote } from "./plan.js";
 import type { Step } from "./plan-store.js";
@@ -22,10 +25,14 @@ async function successorOf(bench: Workbench, plan: Plan, remedy: NodeRemedy): Pr
 
 async function goneStale(bench: Workbench, plan: Plan, reason: Text, replacement?: NodeRemedy): Promise<Step> {
   const successor = replacement && (await successorOf(bench, plan, replacement));
-  const words = text`Nothing was changed, since the cluster is not as it was when the plan was made. ${reason}${
-    successor && " A new plan follows."
-  }`;
-  const users = plan.state === "applying" ? approversOf(plan, "apply") : [];
+  const isApproved = plan.state === "applying";
+  const stillWaits = plan.remedy.workloads.some((each) => podsOf(bench.cluster.snapshot, each).some(awaitsNode));
+  const words = join([
+    isApproved ? "Nothing was changed: the plan is out of date." : "The plan is out of date.",
+    reason,
+    successor ? "A new plan follows." : stillWaits && "Ask about the pod again to see what it needs now.",
+  ]);
+  const users = isApproved ? approversOf(plan, "apply") : [];
   return {
     plan: withNote({ ...plan, state: "stale", deadline: undefined, successor }, "warning", words),
     entries: [entryFor(plan, "stale", Date.now(), { users, detail: reason })],
@@ -62,7 +69,15 @@ export function departureOf(snapshot: Snapshot, plan: Plan, name: string): Text 
   const node = snapshot.get("Node", name);
   if (!node) return text`${nodeNames([name])} is gone.`;
   if (node.uid !== identityOf(plan, name).uid) return text`${node} is now another node of the same name.`;
-  return isAfter(node, editOf(plan.remedy, "apply")) ? undefined : text`${node} is no longer as the plan left it.`;
+  if (isAfter(node, editOf(plan.remedy, "apply"))) return undefined;
+  const { taint } = plan.remedy;
+  const found = taint && taintLike(node, taint);
+  const now = found
+    ? text`has the taint ${code(formatTaint(found))}`
+    : taint
+      ? "no longer has the taint"
+      : "is cordoned";
+  return text`${node} has changed since: it ${now}.`;
 }
 
 /** Undo touches only the nodes that are as the plan left them, and evicts no pod that its button did not count. */
@@ -74,7 +89,7 @@ export async function undoGate(bench: Workbench, plan: Plan): Promise<Passage> {
 
   const targets = changed.filter((name) => !departureOf(snapshot, plan, name));
   if (targets.length === 0) {
-    const step = giveUp(plan, "undo", departureOf(snapshot, plan, changed[0] ?? "") ?? [], Date.now());
+    const step = giveUp(plan, "undo", join(changed.map((name) => departureOf(snapshot, plan, name))), Date.now());
     return { ...step, plan: { ...step.plan, deadline: undefined } };
   }
   if (!undoEvicts(plan.remedy)) return { targets };

@@ -26,22 +26,26 @@ export const INDEX = {
 const planKey = (id: string): string => redisKey("plan", id);
 const revisionKey = (id: string): string => redisKey("plan", id, "revision");
 
-export async function readPlan(redis: Redis, id: string): Promise<Plan | undefined> {
-  const json = await redis.get(planKey(id));
-  return json === null ? undefined : planSchema.parse(JSON.parse(json));
-}
-
-/** The plans in an index with a score in this range, lowest first. Ids whose plan has lapsed are dropped. */
+/**
+ * The plans in an index with a score in this range, lowest first. Ids whose plan has lapsed are dropped.
+ * A plan that a later release wrote is left to that release, and holds up no other.
+ */
 export async function plansIn(
   redis: Redis,
   index: string,
   { from = "-inf", to = "+inf" }: { readonly from?: number | string; readonly to?: number | string } = {},
 ): Promise<Plan[]> {
   const ids = await redis.zrangebyscore(index, from, to);
-  const plans = await Promise.all(ids.map((id) => readPlan(redis, id)));
-  const lapsed = ids.filter((_, position) => !plans[position]);
+  const stored = await Promise.all(ids.map((id) => redis.get(planKey(id))));
+  const lapsed = ids.filter((_, position) => stored[position] === null);
   if (lapsed.length > 0) await redis.zrem(index, ...lapsed);
-  return plans.filter((plan) => plan !== undefined);
+  return stored.flatMap((json) => (json === null ? [] : (planSchema.safeParse(JSON.parse(json)).data ?? [])));
+}
+
+/** The indexes expire too, so nothing is left of a cluster that is no longer served. */
+export async function trimIndexes(redis: Redis, cluster: string): Promise<void> {
+  await redis.zremrangebyscore(INDEX.written(cluster), "-inf", Date.now() - KEEP_MS);
+  await Promise.all([INDEX.written(cluster), INDEX.work(cluster)].map((index) => redis.pexpire(index, 2 * KEEP_MS)));
 }
 
 export function keepFor({ deadline = 0 }: Plan, now: number): number {
@@ -71,8 +75,9 @@ export class PlanConflict extends Error {}
 export class PlanStore {
   constructor(readonly ledger: Ledger) {}
 
-  read(id: string): Promise<Plan | undefined> {
-    return readPlan(this.ledger.redis, id);
+  async read(id: string): Promise<Plan | undefined> {
+    const json = await this.ledger.redis.get(planKey(id));
+    return json === null ? undefined : planSchema.parse(JSON.parse(json));
   }
 
   /** Where the id is taken, the plan that has it is returned, and nothing is stored. */

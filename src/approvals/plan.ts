@@ -10,7 +10,8 @@ export const WATCH_MS = 60 * 60_000;
 /** A plan is kept this long after its last change or deadline, so that it can be refreshed. */
 export const KEEP_MS = 7 * 24 * 60 * 60_000;
 
-const signature = z.object({ user: z.string(), at: z.number() });
+/** `name` is the Slack username, for a reader of the node's Event, who cannot look an id up. */
+const signature = z.object({ user: z.string(), name: z.string().optional(), at: z.number() });
 
 const write = z.object({
   node: z.string(),
@@ -78,7 +79,7 @@ export const planSchema = z.object({
   /** Who dismissed or refreshed it. */
   closedBy: signature.optional(),
   appliedAt: z.number().optional(),
-  outcome: z.enum(["verified", "still-waiting", "reversed"]).optional(),
+  outcome: z.enum(["verified", "still-waiting", "unverified", "reversed"]).optional(),
   watching: z.boolean(),
   /** What the Undo button says that it will do. */
   consequences: z.object({ staying: refsSchema, evicted: refsSchema }).optional(),

@@ -1,4 +1,4 @@
-import { code, join, names, type Text, text } from "../diagnosis/text.js";
+import { capitalised, code, join, names, type Text, text } from "../diagnosis/text.js";
 import { agreeing, counted, formatDuration } from "../diagnosis/words.js";
 import type { Diagnosis } from "../engine/diagnosis.js";
 import { explain } from "../engine/explain.js";
@@ -8,11 +8,11 @@ import { refKey } from "../snapshot/object-ref.js";
 import { podsOf, workloadOf } from "../snapshot/ownership.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { entryFor } from "./audit.js";
-import { describeEdit, editOf, isAfter, nodeNames, writerOf } from "./change.js";
+import { editOf, isAfter, nodeNames, writerOf } from "./change.js";
 import { consequencesOf } from "./gates.js";
 import { approversOf, changedNodes, identityOf, type Plan, visibleAt, WATCH_MS, withNote } from "./plan.js";
 import type { Step } from "./plan-store.js";
-import { capitalised } from "./wording.js";
+import { describeChange } from "./wording.js";
 import type { Workbench } from "./workbench.js";
 
 /** A controller that guards a taint puts it back within about a second, so no verdict is given sooner than this. */
@@ -22,7 +22,7 @@ const PLACE_WITHIN_MS = 45_000;
 const NODES_NAMED_AT_MOST = 5;
 
 function whatWasDone(plan: Plan): Text {
-  return capitalised(text`${describeEdit(editOf(plan.remedy, "apply"), nodeNames(changedNodes(plan)), "did")}.`);
+  return capitalised(text`${describeChange(plan.remedy, "apply", nodeNames(changedNodes(plan)), "did")}.`);
 }
 
 function reversedOn(snapshot: Snapshot, plan: Plan): string[] {
@@ -69,7 +69,7 @@ function describePlaced(placed: readonly Pod[]): Text {
 function outcomeOf(
   bench: Workbench,
   plan: Plan,
-  outcome: "verified" | "still-waiting",
+  outcome: "verified" | "still-waiting" | "unverified",
   words: Text,
   detail: Text,
 ): Step {
@@ -100,7 +100,7 @@ function reversal(snapshot: Snapshot, plan: Plan, nodes: readonly string[]): Ste
     detail,
     describePlaced(placed),
     waiting.length > 0 && text`${names(waiting)} still ${agreeing(waiting.length, "waits", "wait")}.`,
-    text`Change it at its source: the bot will not offer this change again for ${formatDuration(WATCH_MS)}.`,
+    text`Find what sets it, and change it there. The bot will not offer this change again for ${formatDuration(WATCH_MS)}.`,
   ]);
   const alike = remedy.action === "remove-taint" ? stillBlocked(snapshot, plan) : [];
   const next: Plan = {
@@ -127,16 +127,18 @@ async function verdictOn(bench: Workbench, plan: Plan, elapsed: number): Promise
   const { placed, waiting } = podsOfPlan(snapshot, plan);
   const tell = (middle: Text): Text => join([whatWasDone(plan), middle, describeStillBlocked(snapshot, plan)]);
   if (waiting.length === 0) {
-    const none =
-      plan.remedy.workloads.length > 0 ? text`No pod was placed: those that waited are gone.` : text`It has stayed.`;
-    const detail = placed.length > 0 ? describePlaced(placed) : none;
+    const isMoot = placed.length === 0 && plan.remedy.workloads.length > 0;
+    const gone = text`No pod was placed: those that waited are gone.`;
+    if (isMoot)
+      return plan.outcome === "unverified" ? undefined : outcomeOf(bench, plan, "unverified", tell(gone), gone);
+    const detail = placed.length > 0 ? describePlaced(placed) : text`New pods that do not tolerate it now keep off.`;
     return outcomeOf(bench, plan, "verified", tell(detail), detail);
   }
-  if (plan.outcome) return undefined;
+  if (plan.outcome === "still-waiting") return undefined;
 
   const diagnoses = await diagnose(bench, waiting);
   const fits = ({ placement }: Diagnosis): boolean => placement.some(({ blockers }) => blockers.length === 0);
-  if (elapsed < PLACE_WITHIN_MS && diagnoses.some(fits)) return undefined;
+  if ((elapsed < PLACE_WITHIN_MS || plan.outcome) && diagnoses.some(fits)) return undefined;
   const canSee = visibleAt(plan);
   const shown = diagnoses.find(({ subject }) => canSee(subject.namespace ?? ""));
   const detail = text`${names(waiting)} still ${agreeing(waiting.length, "waits", "wait")}.`;
@@ -154,9 +156,12 @@ export async function verify(bench: Workbench, plan: Plan): Promise<Step | undef
     if (suspects.length > 0) await cluster.fetch(suspects.map((name) => ({ kind: "Node", name })));
     const reversed = reversedOn(cluster.snapshot, plan);
     if (reversed.length > 0) return reversal(cluster.snapshot, plan, reversed);
-    const isOpen = plan.outcome === undefined || plan.outcome === "still-waiting";
+    const isOpen = plan.outcome !== "verified" && plan.outcome !== "reversed";
     const verdict = isOpen ? await verdictOn(bench, plan, elapsed) : undefined;
     if (verdict) return verdict;
+  } else if (elapsed >= PLACE_WITHIN_MS && !plan.outcome) {
+    const detail = text`The cluster cannot be seen, so it is not known whether that helped.`;
+    return outcomeOf(bench, plan, "unverified", join([whatWasDone(plan), detail]), detail);
   }
   return elapsed >= WATCH_MS ? { plan: { ...plan, watching: false }, entries: [] } : undefined;
 }

@@ -4,6 +4,7 @@ import type { Node } from "../snapshot/kinds/node.js";
 import { type AuditEntry, entryFor } from "./audit.js";
 import { editOf, isAfter, nodeNames, taintLike, writerOf } from "./change.js";
 import { approversOf, type Direction, identityOf, type Plan, type Write } from "./plan.js";
+import { commandOf } from "./wording.js";
 import type { Workbench } from "./workbench.js";
 
 const NO_WRITER: WriteOutcome = { result: "changed", detail: "the cluster is a saved file" };
@@ -38,16 +39,16 @@ function record(bench: Workbench, plan: Plan, direction: Direction, write: Write
   return bench.store.commit({ plan: withWrite(plan, direction, write.node, write), entries });
 }
 
-function refusalOf(node: string, { by, detail }: Extract<WriteOutcome, { result: "refused" }>): Text {
+function refusalOf(node: string, command: string, { by, detail }: Extract<WriteOutcome, { result: "refused" }>): Text {
   const next =
     by === "rbac"
       ? text`Give the bot's account the right to ${code("patch")} ${code("nodes")} (turn remediation on in its Helm chart)`
       : text`Ask whoever owns that policy or webhook to allow the change`;
   const refuser = by === "rbac" ? "RBAC" : "The cluster's admission control";
-  return text`${refuser} refused the change to ${nodeNames([node])}: ${quote(detail)} ${next}, or run the command yourself.`;
+  return text`${refuser} refused the change to ${nodeNames([node])}: ${quote(detail)}. ${next}, or run ${code(command)} yourself.`;
 }
 
-function resultOf(intent: Write, outcome: Exclude<WriteOutcome, { result: "unknown" }>): Write {
+function resultOf(intent: Write, command: string, outcome: Exclude<WriteOutcome, { result: "unknown" }>): Write {
   const node = nodeNames([intent.node]);
   switch (outcome.result) {
     case "written":
@@ -57,7 +58,7 @@ function resultOf(intent: Write, outcome: Exclude<WriteOutcome, { result: "unkno
     case "changed":
       return { ...intent, status: "unchanged", why: text`${node} had changed: ${outcome.detail}.` };
     case "refused":
-      return { ...intent, status: "refused", why: refusalOf(intent.node, outcome) };
+      return { ...intent, status: "refused", why: refusalOf(intent.node, command, outcome) };
   }
 }
 
@@ -75,7 +76,9 @@ export async function writeNode(bench: Workbench, plan: Plan, direction: Directi
   bench.lost.throwIfAborted();
   const outcome =
     (await bench.cluster.writer?.edit(identityOf(plan, name), editFor(plan, direction, name))) ?? NO_WRITER;
-  if (outcome.result !== "unknown") return record(bench, intending, direction, resultOf(intent, outcome));
+  if (outcome.result !== "unknown") {
+    return record(bench, intending, direction, resultOf(intent, commandOf(plan.remedy, direction, [name]), outcome));
+  }
   const operation = { ...intending[direction], faults: [...intending[direction].faults, outcome.detail] };
   return bench.store.commit({ plan: { ...intending, [direction]: operation }, entries: [] });
 }

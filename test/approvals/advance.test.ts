@@ -5,7 +5,7 @@ import { isAfter } from "../../src/approvals/change.js";
 import { type Click, decide } from "../../src/approvals/clicks.js";
 import { Ledger } from "../../src/approvals/ledger.js";
 import { pause } from "../../src/approvals/pauses.js";
-import { INDEX, PlanConflict, PlanStore, type Step } from "../../src/approvals/plan-store.js";
+import { INDEX, PlanConflict, PlanStore, type Step, trimIndexes } from "../../src/approvals/plan-store.js";
 import { propose } from "../../src/approvals/proposal.js";
 import { approversOfFix } from "../../src/approvals/queries.js";
 import type { Cluster } from "../../src/cluster/cluster.js";
@@ -97,10 +97,10 @@ function stage() {
     offer,
     approved: async (key?: string) => (await click((await offer(key)).id, "approve")).id,
     /** Passes three seconds apart, with a scheduler between them. */
-    async run(passes = 4) {
+    async run(passes = 4, schedules = true) {
       for (let pass = 0; pass < passes; pass++) {
         await advance(bench, { changed: async () => {}, failed });
-        if (nodeIn(snapshot, "worker-1").taints.length === 0)
+        if (schedules && nodeIn(snapshot, "worker-1").taints.length === 0)
           snapshot.put({ ...podIn(snapshot, "web"), nodeName: "worker-1" });
         vi.setSystemTime(Date.now() + 3000);
       }
@@ -192,6 +192,32 @@ describe("an approved plan writes nothing", () => {
   });
 });
 
+describe("a change is not called verified", () => {
+  test("where the pods that waited are gone", async () => {
+    const { approved, run, cluster, said, count } = stage();
+    const id = await approved();
+    await run(1);
+    cluster.snapshot.remove(podIn(cluster.snapshot, "web"));
+    await run(2, false);
+    expect(await said(id)).toContain("those that waited are gone");
+    expect([count("unverified"), count("verified")]).toEqual([1, 0]);
+  });
+
+  test("until a cluster that went out of sight is seen again", async () => {
+    const { approved, run, cluster, said, count } = stage();
+    const id = await approved();
+    await run(1);
+    const { health } = cluster;
+    Object.assign(cluster, { health: () => ({ state: "stale", problem: "Silent." }) });
+    await run(17);
+    expect(await said(id)).toMatch(/^Removed the taint.*cannot be seen/);
+    expect([count("unverified"), count("verified")]).toEqual([1, 0]);
+    Object.assign(cluster, { health });
+    await run(1);
+    expect(await said(id)).toContain("now has a node");
+  });
+});
+
 describe("the record", () => {
   test("holds one proposal for a job that runs twice, and one approval for two clicks that race", async () => {
     const { offer, store, count } = stage();
@@ -218,14 +244,25 @@ describe("the record", () => {
     expect(await credited()).toEqual([]);
   });
 
+  test("and the plans' indexes expire, so a cluster that is no longer served leaves nothing behind", async () => {
+    const { approved, run } = stage();
+    await approved();
+    await run();
+    await Promise.all([trimAudit(redis.client, "prod", 3_600_000), trimIndexes(redis.client, "prod")]);
+    const keys = await redis.client.keys("*prod*");
+    expect(keys).toHaveLength(3);
+    for (const key of keys) expect(await redis.client.pttl(key)).toBeGreaterThan(0);
+  });
+
   test("is searched past its first page, newest first, and trimmed by age", async () => {
     const { store } = stage();
     const entry = (at: number): AuditEntry => ({ version: 1, at, event: "paused", cluster: "prod", users: [] });
     await store.ledger.record(Array.from({ length: 250 }, (_, at) => entry(at)));
     const oldest = () => recentEntries(redis.client, ["prod", "staging"], 2, ({ at }) => at < 3);
-    await trimAudit(redis.client, "prod", Date.now() - 3_600_000);
+    await trimAudit(redis.client, "prod", 3_600_000);
     expect(await oldest()).toEqual([entry(2), entry(1)]);
-    await trimAudit(redis.client, "prod", Date.now() + 3_600_000);
+    vi.setSystemTime(Date.now() + 2 * 3_600_000);
+    await trimAudit(redis.client, "prod", 3_600_000);
     expect(await oldest()).toEqual([]);
   });
 });

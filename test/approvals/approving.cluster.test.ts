@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { until } from "../support/bot.js";
+import { startBot, until } from "../support/bot.js";
 import { buttonsOf, textOf } from "../support/fake-slack/index.js";
 import { ANA, BO, hasButton, Lab } from "./lab.js";
 import { MAINTENANCE } from "./plans.js";
@@ -25,6 +25,8 @@ describe("an approver's click", () => {
     expect(buttonsOf(plan).map(({ text }) => text)).toEqual(["Undo"]);
 
     expect(await lab.privately(() => lab.press(plan, "undo", { user: "U0OTHER" }))).toContain("not an approver");
+    const outsider = { ...ANA, team: "T0ELSEWHERE" };
+    expect(await lab.privately(() => lab.press(plan, "undo", outsider))).toContain("another workspace");
     const undo = await lab.press(plan, "undo", BO);
     await lab.told(plan, /Undone.*will stay/);
     expect(await lab.taintsOf("first-1")).toEqual([MAINTENANCE]);
@@ -40,22 +42,54 @@ describe("an approver's click", () => {
       "written",
       "verified",
       "refused",
+      "refused",
       "undo-approved",
       "writing",
       "undone",
     ];
     expect(await lab.eventsOf(plan)).toEqual(events);
-    expect((await lab.eventsOn("first-1")).map(({ message }) => /U0[A-Z]+/.exec(message)?.[0]).sort()).toEqual([
-      "U0ANA",
-      "U0BO",
-    ]);
+    const described = await lab.plane.kubectl(["describe", "node", "first-1"]);
+    expect(described).toMatch(/ChangeApproved.*removed the taint.*by u0ana \(U0ANA\)/);
+    expect(described).toMatch(/ChangeUndone.*put the taint.*by u0bo \(U0BO\)/);
     expect(lab.worker.logs).toContainEqual(
       expect.objectContaining({ audit: expect.objectContaining({ event: "written" }) }),
     );
     expect(await lab.worker.metrics()).toContain('why_pending_approvals_total{cluster="default",outcome="written"} 1');
     expect(await lab.privately(() => lab.slack.command("audit"))).toMatch(
-      /Undone.*<@U0BO>.*Written.*<@U0ANA>.*first-1/s,
+      /Undone.*<@U0BO>.*Changed.*<@U0ANA>.*first-1/s,
     );
+  });
+
+  test("is asked for with the blast radius: other waiting pods, DaemonSets, and pods that rely on the taint", async () => {
+    await lab.stage("radius");
+    await lab.deploy("radius", "batch");
+    const containers = [{ name: "app", image: "registry.example/app:1" }];
+    const template = {
+      metadata: { labels: { app: "agent" } },
+      spec: { nodeSelector: { scene: "radius" }, containers },
+    };
+    await lab.plane.create(
+      {
+        apiVersion: "apps/v1",
+        kind: "DaemonSet",
+        metadata: { name: "agent", namespace: "radius" },
+        spec: { selector: { matchLabels: { app: "agent" } }, template },
+      },
+      {
+        apiVersion: "v1",
+        kind: "Pod",
+        metadata: { name: "tenant", namespace: "radius" },
+        spec: { nodeName: "radius-1", tolerations: [MAINTENANCE], containers },
+      },
+    );
+    const { plan } = await lab.ask("deploy/web radius");
+    for (const part of ["high risk", "`radius/batch`", "`radius/agent`", "`radius/tenant`"]) {
+      expect(textOf(plan)).toContain(part);
+    }
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node/);
+    const placed = async () => (await lab.pods("radius")).filter(({ spec }) => spec.nodeName === "radius-1");
+    await until(async () => (await placed()).length === 4, "the pods that the plan foresaw");
   });
 
   test("uncordons a node, and Undo cordons it", async () => {
@@ -68,10 +102,19 @@ describe("an approver's click", () => {
     expect((await lab.plane.get("/api/v1/nodes/cordon-1")).spec.unschedulable).toBe(true);
   });
 
-  test("adds the missing control-plane taint, and Undo removes it", async () => {
+  test("adds the missing control-plane taint while the finding holds, and Undo removes it", async () => {
     const key = "node-role.kubernetes.io/control-plane";
     await lab.plane.createNode("control", { labels: { [key]: "" } });
     await lab.plane.createNode("plain");
+    const { plan: outdated } = await lab.ask("node/control");
+    const label = (value: string | null) =>
+      lab.plane.patch("/api/v1/nodes/control", { metadata: { labels: { "node-role.kubernetes.io/worker": value } } });
+    await label("");
+    await lab.press(outdated, "approve");
+    await lab.told(outdated, /Nothing was changed.*finding no longer holds/);
+    expect(lab.turnstile.writesTo("control")).toBe(0);
+
+    await label(null);
     const { plan } = await lab.ask("node/control");
     await lab.press(plan, "approve");
     await lab.told(plan, /Added the taint/);
@@ -180,6 +223,23 @@ describe("nothing is written", () => {
     expect(await lab.taintsOf("reborn-1")).toEqual([]);
   });
 
+  test("by Undo, where someone has since set the taint to another value", async () => {
+    await lab.stage("altered");
+    const { plan } = await lab.ask("deploy/web altered");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node/);
+    const theirs = { ...MAINTENANCE, value: "kernel" };
+    lab.turnstile.traps.push({
+      call: /^GET .*nodes\/altered-1/,
+      when: "before",
+      run: () => lab.setTaints("altered-1", [theirs]),
+    });
+    await lab.press(plan, "undo");
+    await lab.told(plan, /Nothing was undone.*it has the taint `maintenance=kernel:NoSchedule`/);
+    await lab.slack.waitFor(() => buttonsOf(plan).length === 0);
+    expect([lab.turnstile.writesTo("altered-1"), await lab.taintsOf("altered-1")]).toEqual([1, [theirs]]);
+  });
+
   test("while the cluster is paused, which only an approver can do or end, and which ends by itself", async () => {
     await lab.stage("paused");
     const { plan } = await lab.ask("deploy/web paused");
@@ -203,25 +263,32 @@ describe("nothing is written", () => {
 });
 
 describe("with a config file", () => {
-  test("a plan outlasts a restart, and a high-risk one then needs two approvers", async () => {
+  test("a plan outlasts a restart of the bot and Redis, and a high-risk one then needs two approvers", async () => {
     await lab.stage("two", { taints: [NO_EXECUTE] });
     const { plan } = await lab.ask("deploy/web two");
+    await lab.redis.restart();
     await lab.restart({
       channels: { C0SHOP: { namespaces: ["shop"] } },
       approvals: {
         twoApproversForHighRisk: true,
         undoNoExecute: false,
         protectedNodes: ["fenced-1"],
-        rules: [{ taintKeys: ["example.com/pool"], approvers: ["U0POOL"] }],
+        rules: [{ taintKeys: ["example.com/*"], approvers: ["U0POOL"] }],
       },
     });
     await lab.press(plan, "approve");
-    await lab.slack.waitFor(() => textOf(plan).includes("second approver"));
+    await lab.told(plan, /<@U0ANA> approved this high-risk plan.*Who can approve: <!subteam\^S0OPS>/);
     expect(await lab.privately(() => lab.press(plan, "approve"))).toContain("already counted");
     expect(lab.turnstile.writesTo("two-1")).toBe(0);
     await lab.press(plan, "approve", BO);
     await lab.told(plan, /now has a node/);
-    expect((await lab.eventsOn("two-1"))[0].message).toContain("U0ANA and U0BO");
+    expect((await lab.eventsOn("two-1"))[0].message).toContain("u0ana (U0ANA) and u0bo (U0BO)");
+
+    await lab.press(plan, "undo", BO);
+    await lab.told(plan, /<@U0BO> approved undoing/);
+    expect(lab.turnstile.writesTo("two-1")).toBe(1);
+    await lab.press(plan, "undo", ANA);
+    await lab.told(plan, /Undone/);
   });
 
   test("a plan says before approval that it will have no Undo", async () => {
@@ -231,7 +298,7 @@ describe("with a config file", () => {
   });
 
   test("a key has its own approvers, and a protected node is passed over", async () => {
-    await lab.stage("fenced", { nodes: 2, taints: [{ key: "example.com/pool", effect: "NoSchedule" }] });
+    await lab.stage("fenced", { nodes: 2, taints: [{ key: "example.com/migration", effect: "NoSchedule" }] });
     const { plan } = await lab.ask("deploy/web fenced");
     expect(textOf(plan)).toContain("kubectl taint node fenced-2 ");
     expect(await lab.privately(() => lab.press(plan, "approve"))).toContain("Who can approve: <@U0POOL>.");
@@ -255,21 +322,46 @@ describe("with a config file", () => {
     expect(JSON.stringify(lab.slack.calls)).not.toMatch(/payroll|salaries/);
   });
 
-  test("an expired plan writes nothing, and can be refreshed in its thread", async () => {
-    await lab.restart({ approvals: { planLifetime: "1s" } });
+  test("an expired plan writes nothing, and can be refreshed in its thread; nor does an expired Undo", async () => {
+    await lab.restartWorker({ approvals: { planLifetime: "1s" } });
     await lab.stage("late");
     await lab.slack.command("deploy/web late");
     const plan = await lab.slack.waitForMessage((each) => hasButton(each, "refresh"));
-    const click = lab.slack.clickPayload(plan, "refresh", ANA);
-    const approve = { ...click, actions: [{ ...click.actions[0], action_id: "approve-plan" }] };
-    expect(await lab.privately(() => lab.slack.send(approve))).toContain("expired");
+    const expired = structuredClone(plan);
+    const approveLate = () => lab.privately(() => lab.pressHidden(expired, "refresh", "approve-plan"));
+    expect(await approveLate()).toContain("expired");
 
-    await lab.restart({});
+    await lab.restartWorker({ approvals: { undoLifetime: "1s" } });
     await lab.press(plan, "refresh", { user: "U0OTHER" });
     const next = await lab.told(plan, /kubectl taint/);
-    expect(await lab.privately(() => lab.slack.send(approve))).toContain("replaced by a newer one");
+    const offered = structuredClone(next);
+    expect(await approveLate()).toContain("replaced by a newer one");
     expect(lab.turnstile.writesTo("late-1")).toBe(0);
     await lab.press(next, "approve");
     await lab.told(next, /now has a node/);
+
+    await lab.slack.waitFor(() => buttonsOf(next).length === 0, "Undo to close");
+    expect(await lab.privately(() => lab.pressHidden(offered, "approve", "undo-plan-0"))).toMatch(
+      /Undo has expired.*`kubectl taint node late-1 maintenance=true:NoSchedule`/,
+    );
+    expect(lab.turnstile.writesTo("late-1")).toBe(1);
   });
+});
+
+test("the whole life of a plan also runs in one process, by Socket Mode, with the bot's own Redis", async () => {
+  await Promise.all([lab.front.stop(), lab.worker.stop()]);
+  lab.slack.deliverTo(undefined);
+  await lab.stage("alone");
+  lab.front = await startBot({
+    slack: lab.slack,
+    kubeconfig: lab.kubeconfig(),
+    env: { WHY_PENDING_APPROVERS: ANA.user },
+  });
+  const { plan } = await lab.ask("deploy/web alone");
+  await lab.press(plan, "approve");
+  await lab.told(plan, /now has a node/);
+  await lab.press(plan, "undo");
+  await lab.told(plan, /Undone/);
+  expect([lab.turnstile.writesTo("alone-1"), await lab.taintsOf("alone-1")]).toEqual([2, [MAINTENANCE]]);
+  expect(await lab.privately(() => lab.slack.command("audit"))).toMatch(/Undone.*Changed/s);
 });

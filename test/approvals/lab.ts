@@ -11,6 +11,7 @@ import {
   textOf,
   type Who,
 } from "../support/fake-slack/index.js";
+import { transcript } from "../support/fake-slack/transcript.js";
 import { startRedis } from "../support/redis.js";
 import { MAINTENANCE } from "./plans.js";
 import { startTurnstile } from "./turnstile.js";
@@ -21,7 +22,10 @@ const RBAC = "rbac.authorization.k8s.io";
 
 type Bot = Awaited<ReturnType<typeof startBot>>;
 
-/** A real control plane and Redis, with the Slack role and a worker that has no token as separate processes. */
+/**
+ * A real control plane and Redis, with the Slack role and a worker that has no token as separate processes.
+ * SHOW_MESSAGES=1 prints what each test left in Slack.
+ */
 export class Lab {
   plane!: ControlPlane;
   slack!: FakeSlack;
@@ -48,8 +52,7 @@ export class Lab {
       await this.restart();
     });
     afterEach(() => {
-      if (process.env.SHOW_MESSAGES)
-        console.log(this.slack.messages.map((each) => textOf({ blocks: each.blocks })).join("\n--\n"));
+      if (process.env.SHOW_MESSAGES) console.log(this.slack.messages.map((each) => transcript(each)).join("--\n"));
       expect(this.slack.violations).toEqual([]);
       this.slack.reset();
     });
@@ -70,8 +73,12 @@ export class Lab {
     );
   }
 
+  kubeconfig() {
+    return this.plane.writeKubeconfig({ token: this.plane.tokens.bot, server: this.turnstile.url });
+  }
+
   start(role: "slack" | "worker") {
-    const kubeconfig = this.plane.writeKubeconfig({ token: this.plane.tokens.bot, server: this.turnstile.url });
+    const kubeconfig = this.kubeconfig();
     const env = { WHY_PENDING_APPROVERS: "U0ANA,S0OPS", ...(role === "worker" && { SLACK_BOT_TOKEN: undefined }) };
     const config = { limits: { commandsPerMinute: 1000 }, ...this.config };
     return startBot({ slack: this.slack, mode: "http", role, config, kubeconfig, redis: this.redis, env });
@@ -81,6 +88,13 @@ export class Lab {
     this.config = config;
     await Promise.all([this.front?.stop(), this.worker?.stop()]);
     [this.front, this.worker] = await Promise.all([this.start("slack"), this.start("worker")]);
+  }
+
+  /** It is the worker that sets a plan's terms. */
+  async restartWorker(config: object) {
+    this.config = config;
+    await this.worker.stop();
+    this.worker = await this.start("worker");
   }
 
   /** A namespace, and nodes `NAME-1`… that only its pods select. Its Deployment `web` waits. */
@@ -150,6 +164,12 @@ export class Lab {
   async press(plan: Posted, button: string, who: Who = ANA) {
     await this.slack.waitFor(() => hasButton(plan, button), `the ${button} button`);
     return this.slack.click(plan, button, who);
+  }
+
+  /** Presses a button that the plan does not show, as from a client that has not caught up. */
+  pressHidden(offered: Posted, shown: string, actionId: string, who: Who = ANA) {
+    const click = this.slack.clickPayload(offered, shown, who);
+    return this.slack.send({ ...click, actions: [{ ...click.actions[0], action_id: actionId }] });
   }
 
   /** Does something, and returns what the person was then told in private. */

@@ -1,11 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { auditKey } from "../../src/approvals/audit.js";
+import { INDEX } from "../../src/approvals/plan-store.js";
 import { until } from "../support/bot.js";
 import { type Posted, textOf } from "../support/fake-slack/index.js";
 import { ANA, BO, hasButton, Lab } from "./lab.js";
 import { MAINTENANCE } from "./plans.js";
+import { denyNodeUpdates } from "./webhook.js";
 
 const lab = new Lab();
+const KERNEL = { ...MAINTENANCE, value: "kernel" };
 
 async function expectOneWrite(node: string, ...plans: Posted[]) {
   const events = (await Promise.all(plans.map((plan) => lab.eventsOf(plan)))).flat();
@@ -119,6 +122,52 @@ describe("other writers", () => {
     expect(await lab.taintsOf("busy-1")).toEqual([added, before]);
   });
 
+  test("that update the node's status all the while do not make the write fail", async () => {
+    await lab.stage("churn");
+    const { plan } = await lab.ask("deploy/web churn");
+    let isDone = false;
+    const churn = (async () => {
+      for (let beat = 0; !isDone; beat++) await lab.plane.setNodeStatus("churn-1", { nodeInfo: { bootID: `${beat}` } });
+    })();
+    await lab.press(plan, "approve");
+    await lab.slack
+      .waitFor(() => hasButton(plan, "undo"))
+      .finally(() => {
+        isDone = true;
+      });
+    await churn;
+    await lab.told(plan, /now has a node/);
+    await expectOneWrite("churn-1", plan);
+  });
+
+  test.each([
+    [
+      "make the node again",
+      "swapped",
+      MAINTENANCE,
+      /made again under the same name/,
+      async () => {
+        await lab.plane.remove("/api/v1/nodes/swapped-1");
+        await lab.plane.createNode("swapped-1", { taints: [MAINTENANCE], labels: { scene: "swapped" } });
+      },
+    ],
+    [
+      "change the taint's value",
+      "revalued",
+      KERNEL,
+      /taint is now maintenance=kernel/,
+      () => lab.setTaints("revalued-1", [KERNEL]),
+    ],
+  ])("that %s while the patch is on its way are not overwritten", async (_, name, theirs, why, run) => {
+    await lab.stage(name);
+    const { plan } = await lab.ask(`deploy/web ${name}`);
+    lab.turnstile.traps.push({ call: /^PATCH/, when: "before", run });
+    await lab.press(plan, "approve");
+    expect(textOf(await lab.told(plan, /Nothing was changed/))).toMatch(why);
+    expect(lab.turnstile.writesTo(`${name}-1`)).toBe(0);
+    expect(await lab.taintsOf(`${name}-1`)).toContainEqual(theirs);
+  });
+
   test("a controller that puts the taint back is named, and the removal is not offered again", async () => {
     await lab.stage("guarded", { nodes: 2 });
     const { plan } = await lab.ask("deploy/web guarded");
@@ -177,6 +226,23 @@ describe("a refusal", () => {
     expect([1, 2, 3].map((index) => lab.turnstile.writesTo(`partial-${index}`))).toEqual([2, 0, 0]);
   });
 
+  test("by a webhook, of an Undo, is quoted with the command that undoes it, and Undo is offered again", async () => {
+    await lab.stage("hooked");
+    const { plan } = await lab.ask("deploy/web hooked");
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node/);
+    const webhook = await denyNodeUpdates(lab.plane, "hooked", "ask <!channel> first");
+    await lab.press(plan, "undo");
+    const note = await lab.told(plan, /Nothing was undone.*denied the request: ask <!channel> first/);
+    expect(textOf(note)).toContain("`kubectl taint node hooked-1 maintenance=true:NoSchedule`");
+    expect(JSON.stringify(note)).not.toContain("<!channel>");
+
+    await webhook.lift();
+    await lab.press(plan, "undo-plan-1");
+    await lab.told(plan, /Undone/);
+    expect(await lab.taintsOf("hooked-1")).toEqual([MAINTENANCE]);
+  });
+
   test("by Redis to store the record means that nothing is written", async () => {
     await lab.stage("unrecorded");
     const { plan } = await lab.ask("deploy/web unrecorded");
@@ -185,7 +251,9 @@ describe("a refusal", () => {
     const mendRecord = () => lab.redis.client.rename("aside", auditKey("default"));
 
     await breakRecord();
-    await lab.privately(() => lab.press(plan, "approve"));
+    expect(await lab.privately(() => lab.press(plan, "approve"))).toMatch(
+      /Nothing was changed.*audit record.*WRONGTYPE/,
+    );
     await mendRecord();
     lab.turnstile.traps.push({ call: /^GET .*nodes\/unrecorded-1/, when: "after", run: breakRecord });
     await lab.press(plan, "approve");
@@ -205,4 +273,12 @@ describe("a refusal", () => {
     await lab.told(plan, /Nothing was changed. RBAC refused.*cannot patch resource "nodes".*Give the bot's account/);
     await lab.slack.waitFor(() => hasButton(plan, "refresh"));
   });
+});
+
+test("after all that, every plan in Redis will expire, and none waits to be announced", async () => {
+  const { client } = lab.redis;
+  const lifetimes = await Promise.all((await client.keys("*:plan:*")).map((key) => client.pttl(key)));
+  expect(lifetimes.length).toBeGreaterThan(0);
+  expect(lifetimes.filter((ms) => ms <= 0)).toEqual([]);
+  await until(async () => (await client.zcard(INDEX.unannounced)) === 0, "the last announcement");
 });

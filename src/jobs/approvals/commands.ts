@@ -1,11 +1,11 @@
-import { recentEntries } from "../../approvals/audit.js";
+import { type AuditEntry, recentEntries } from "../../approvals/audit.js";
 import { approversFor } from "../../approvals/authority.js";
 import { pause, pauseOf, resume } from "../../approvals/pauses.js";
 import type { Request } from "../../bot/feature.js";
 import { code, series, text } from "../../diagnosis/text.js";
 import { formatDuration } from "../../diagnosis/words.js";
-import { auditView, isListed, LISTED_AT_MOST } from "../../slack/approvals/audit-view.js";
-import { said } from "../../slack/approvals/refusals.js";
+import { auditView, isListed, isRoutine, LISTED_AT_MOST, ROUTINE_AT_MOST } from "../../slack/approvals/audit-view.js";
+import { fromElsewhere, said } from "../../slack/approvals/refusals.js";
 import { seesCluster } from "../../slack/audience.js";
 import type { CommandOf } from "../../slack/grammar/command.js";
 import { spellDuration } from "../../slack/grammar/duration.js";
@@ -21,12 +21,11 @@ async function isAllowed(
   cluster: string,
   request: Request,
 ): Promise<boolean> {
-  const { config, settings } = office.platform;
-  const refusal = await vet(
-    request.user,
-    approversFor(config.approvals, settings.approvers, cluster),
-    office.membersOf,
-  );
+  const { config, settings, slack } = office.platform;
+  const approvers = approversFor(config.approvals, settings.approvers, cluster);
+  // Only a mention can come from another workspace, and only a mention says where it is from.
+  const isOutsider = request.team !== undefined && request.team !== (await slack?.identity())?.teamId;
+  const refusal = isOutsider ? fromElsewhere(approvers) : await vet(request.user, approvers, office.membersOf);
   if (!refusal) return true;
   const about = { cluster, attempt, users: [request.user], channel: request.channel, detail: refusal.reason };
   await office.store.ledger.record([{ version: 1, at: Date.now(), event: "refused", ...about }]);
@@ -84,6 +83,17 @@ export async function resumeCommand(office: Office, command: CommandOf<"resume">
 export async function auditCommand({ platform }: Office, command: CommandOf<"audit">, request: Request): Promise<void> {
   const { audience } = request;
   const clusters = request.clusters(command.cluster).filter((each) => seesCluster(audience, each));
-  const entries = await recentEntries(platform.redis, clusters, LISTED_AT_MOST, (entry) => isListed(entry, audience));
+  const newest = (count: number, routine: boolean): Promise<AuditEntry[]> =>
+    recentEntries(
+      platform.redis,
+      clusters,
+      count,
+      (entry) => isRoutine(entry) === routine && isListed(entry, audience),
+    );
+  const found = await Promise.all([newest(LISTED_AT_MOST, false), newest(ROUTINE_AT_MOST, true)]);
+  const entries = found
+    .flat()
+    .sort((a, b) => b.at - a.at)
+    .slice(0, LISTED_AT_MOST);
   await request.reply(auditView(entries, audience, platform.config.approvals.auditRetentionDays));
 }

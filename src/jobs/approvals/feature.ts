@@ -43,7 +43,7 @@ export function approvalsFeature(platform: Platform): Feature {
     schedules: [{ job: ADVANCE_PLANS, everyMs: 3_000 }],
     chores: [
       { name: "plan-deadlines", everyMs: 2_000, run: () => keepTime(office) },
-      { name: "audit-retention", everyMs: 10 * 60_000, run: () => forgetTheOld(office) },
+      { name: "audit-retention", everyMs: 60_000, run: () => forgetTheOld(office) },
     ],
     offer: (remedy, request) => offer(office, remedy, request),
     async remedyPolicy({ name, snapshot }) {

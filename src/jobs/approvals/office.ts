@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { approversFor, type MembersOf } from "../../approvals/authority.js";
 import { keyOf } from "../../approvals/change.js";
-import { type Plan, visibleAt } from "../../approvals/plan.js";
+import { approversOf, offersUndo, type Plan, visibleAt } from "../../approvals/plan.js";
 import { keepFor, type PlanStore } from "../../approvals/plan-store.js";
 import type { Platform } from "../../bot/feature.js";
-import { noteView, planView } from "../../slack/approvals/plan-view.js";
+import { noteView, planView, secondApproverView } from "../../slack/approvals/plan-view.js";
 import { audienceOf, canSee } from "../../slack/audience.js";
 import { defineJob } from "../job.js";
 import type { Post } from "../outbox/outbox.js";
@@ -34,6 +34,16 @@ export function postOf(platform: Platform, plan: Plan): Post {
   return { key: plan.place.key, message: planView(plan, limitOf(platform, plan)), keepMs };
 }
 
+function callForSecond(platform: Platform, plan: Plan): Post[] {
+  if (plan.state !== "proposed" && !offersUndo(plan)) return [];
+  const direction = plan.state === "proposed" ? "apply" : "undo";
+  const [first] = approversOf(plan, direction);
+  if (first === undefined) return [];
+  const others = approversOfPlan(platform, plan).filter((each) => each !== first);
+  const key = `plan/${plan.id}/second/${direction}/${plan.undoRound}`;
+  return [{ key, message: secondApproverView(first, direction, others), keepMs: keepFor(plan, Date.now()) }];
+}
+
 /** Brings the plan's message and its thread up to date. The outbox drops whatever it has had before. */
 export async function announce({ platform, store }: Office, plan: Plan): Promise<void> {
   const { id, place, revision } = plan;
@@ -43,7 +53,7 @@ export async function announce({ platform, store }: Office, plan: Plan): Promise
     (note, index): Post => ({ key: `plan/${id}/${index}`, message: noteView(note, limitOf(platform, plan)), keepMs }),
   );
   const successor = plan.successor === undefined ? undefined : await store.read(plan.successor);
-  const posts = successor ? [...notes, postOf(platform, successor)] : notes;
+  const posts = [...notes, ...(successor ? [postOf(platform, successor)] : callForSecond(platform, plan))];
   if (posts.length > 0) {
     await platform.outbox.send({ id, channel: place.channel, thread: place.thread, posts, priority: "person" });
   }

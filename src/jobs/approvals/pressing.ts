@@ -1,3 +1,4 @@
+import { ReplyError } from "ioredis";
 import { entryFor } from "../../approvals/audit.js";
 import { approvalsNeeded } from "../../approvals/authority.js";
 import { type Click, decide } from "../../approvals/clicks.js";
@@ -5,6 +6,7 @@ import { pauseOf } from "../../approvals/pauses.js";
 import { approversOf, type Plan, START_WITHIN_MS } from "../../approvals/plan.js";
 import { PlanConflict } from "../../approvals/plan-store.js";
 import type { Desk, Request } from "../../bot/feature.js";
+import { messageOf } from "../../cluster/api-error.js";
 import { code, text } from "../../diagnosis/text.js";
 import { formatDuration } from "../../diagnosis/words.js";
 import type { PlanClick } from "../../slack/approvals/listener.js";
@@ -15,6 +17,7 @@ import {
   rebuffed,
   UNKNOWN_PLAN,
   UNSEEN,
+  unrecorded,
   whilePaused,
 } from "../../slack/approvals/refusals.js";
 import { type Message, notice } from "../../slack/views/message.js";
@@ -70,6 +73,7 @@ async function act(office: Office, plan: Plan, click: PlanClick, request: Reques
   const signed: Click = {
     ...click.press,
     user: click.who.user,
+    name: click.username,
     revoked: await revokedOf(office, plan, click),
     at: Date.now(),
     approvalsNeeded: approvalsNeeded(office.platform.config.approvals, plan.remedy),
@@ -84,6 +88,11 @@ async function act(office: Office, plan: Plan, click: PlanClick, request: Reques
   try {
     return await hasten(office, await office.store.commit(step), request);
   } catch (error) {
+    // Any other fault, such as a lost connection, leaves it open whether the click was stored.
+    if (error instanceof ReplyError) {
+      request.log.error({ err: error, plan: plan.id }, "Redis refused to store a click");
+      return unrecorded(messageOf(error));
+    }
     if (!(error instanceof PlanConflict)) throw error;
     const newer = await office.store.read(plan.id);
     return newer ? act(office, newer, click, request) : UNKNOWN_PLAN;

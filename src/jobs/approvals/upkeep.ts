@@ -1,8 +1,8 @@
 import { advance } from "../../approvals/advance.js";
 import { trimAudit } from "../../approvals/audit.js";
 import { atDeadline } from "../../approvals/endings.js";
-import { KEEP_MS, type Plan } from "../../approvals/plan.js";
-import { INDEX, PlanConflict, plansIn } from "../../approvals/plan-store.js";
+import type { Plan } from "../../approvals/plan.js";
+import { INDEX, PlanConflict, plansIn, trimIndexes } from "../../approvals/plan-store.js";
 import type { ServedCluster } from "../../bot/feature.js";
 import { withLease } from "../../redis/lease.js";
 import { ADVANCE_PLANS, announce, type Office } from "./office.js";
@@ -54,7 +54,7 @@ export async function keepTime(office: Office): Promise<void> {
 
 export async function forgetTheOld({ platform: { redis, config, clusterNames } }: Office): Promise<void> {
   for (const cluster of clusterNames) {
-    await trimAudit(redis, cluster, Date.now() - config.approvals.auditRetentionDays * DAY_MS);
-    await redis.zremrangebyscore(INDEX.written(cluster), "-inf", Date.now() - KEEP_MS);
+    await trimAudit(redis, cluster, config.approvals.auditRetentionDays * DAY_MS);
+    await trimIndexes(redis, cluster);
   }
 }

@@ -1,6 +1,7 @@
 import type { AuditEntry, AuditEvent } from "../../approvals/audit.js";
-import { describeEdit, editOf, nodeNames } from "../../approvals/change.js";
-import { code, text } from "../../diagnosis/text.js";
+import { nodeNames } from "../../approvals/change.js";
+import { describeChange } from "../../approvals/wording.js";
+import { capitalised, code, text } from "../../diagnosis/text.js";
 import { counted } from "../../diagnosis/words.js";
 import { type Audience, namespacesIn } from "../audience.js";
 import { context, sections } from "../views/blocks.js";
@@ -8,6 +9,8 @@ import { type Message, message, notice } from "../views/message.js";
 import { bold, clipMrkdwn, dateTime, mentionUser, mrkdwn } from "../views/mrkdwn.js";
 
 export const LISTED_AT_MOST = 20;
+/** Every answer and alert can make a proposal, and these must not bury what people did. */
+export const ROUTINE_AT_MOST = 5;
 const MAX_DETAIL = 160;
 const NODES_NAMED_AT_MOST = 3;
 
@@ -18,18 +21,23 @@ const LABELS: Record<AuditEvent, readonly [string, string]> = {
   refused: ["Refused", "tried by"],
   dismissed: ["Dismissed", "by"],
   expired: ["Expired", "by"],
-  stale: ["Stale", "approved by"],
+  stale: ["Out of date", "approved by"],
   failed: ["Failed", "approved by"],
   writing: ["Writing", "approved by"],
-  written: ["Written", "approved by"],
+  written: ["Changed", "approved by"],
   verified: ["Verified", "approved by"],
   "still-waiting": ["Still waiting", "approved by"],
+  unverified: ["Not verified", "approved by"],
   reversed: ["Reversed", "by"],
   "undo-approved": ["Undo approved", "by"],
   undone: ["Undone", "approved by"],
   paused: ["Paused", "by"],
   resumed: ["Resumed", "by"],
 };
+
+export function isRoutine({ event }: AuditEntry): boolean {
+  return event === "proposed" || event === "expired";
+}
 
 /** Someone who is limited to namespaces sees what was done for their workloads, and to the cluster as a whole. */
 export function isListed({ event, cluster, workloads = [] }: AuditEntry, audience: Audience): boolean {
@@ -38,37 +46,45 @@ export function isListed({ event, cluster, workloads = [] }: AuditEntry, audienc
   return event !== "writing" && (namespaces === undefined || isTheirs);
 }
 
-function subjectOf({ change, attempt, event, until }: AuditEntry): string {
-  if (until !== undefined) return `until ${dateTime(until)}`;
-  if (!change) return attempt ?? "";
-  const isUndo = attempt === "undo" || event === "undo-approved";
-  const tense = event === "written" || event === "undone" ? "did" : "to";
-  const words = describeEdit(
-    editOf(change, isUndo ? "undo" : "apply"),
-    nodeNames(change.nodes, NODES_NAMED_AT_MOST),
-    tense,
-  );
-  return `${mrkdwn(words)}${event === "refused" ? ` (${attempt})` : ""}`;
+const AFTER_THE_WRITE: readonly AuditEvent[] = [
+  "written",
+  "undone",
+  "verified",
+  "still-waiting",
+  "unverified",
+  "reversed",
+];
+
+function subjectOf({ change, attempt, event, until }: AuditEntry): string | undefined {
+  if (until !== undefined) return `Until ${dateTime(until)}.`;
+  if (!change) return undefined;
+  const direction = attempt === "undo" || event === "undo-approved" ? "undo" : "apply";
+  const nodes = nodeNames(change.nodes, NODES_NAMED_AT_MOST);
+  const words = describeChange(change, direction, nodes, AFTER_THE_WRITE.includes(event) ? "did" : "to");
+  return mrkdwn(text`${capitalised(words)}.`);
 }
 
-function lineOf(entry: AuditEntry, audience: Audience): string {
-  const [label, by] = LABELS[entry.event];
-  const who = entry.users.length > 0 ? `, ${by} ${entry.users.map(mentionUser).join(" and ")}` : "";
-  const subject = subjectOf(entry);
+function linesOf(entry: AuditEntry, audience: Audience): string {
+  const { event, attempt, users, at, cluster } = entry;
+  const [label, by] = LABELS[event];
+  const who = users.length > 0 && `${by} ${users.map(mentionUser).join(" and ")}`;
+  const title = bold(event === "refused" ? `${label} (${attempt})` : label);
   // A detail can quote a cluster's own words, which may name anything.
-  const detail = namespacesIn(audience, entry.cluster) === undefined && entry.detail;
-  return [
-    `${dateTime(entry.at)} · ${mrkdwn([code(entry.cluster)])} · ${bold(label)}${who}${subject && `: ${subject}`}.`,
-    detail && clipMrkdwn(mrkdwn(detail), MAX_DETAIL),
-  ]
-    .filter(Boolean)
-    .join(" ");
+  const detail = namespacesIn(audience, cluster) === undefined && entry.detail;
+  const what = [subjectOf(entry), detail && clipMrkdwn(mrkdwn(detail), MAX_DETAIL)].filter(Boolean).join(" ");
+  const heading = [title, who, dateTime(at), mrkdwn([code(cluster)])].filter(Boolean).join(" · ");
+  return what ? `${heading}\n> ${what}` : heading;
 }
 
 export function auditView(entries: readonly AuditEntry[], audience: Audience, retentionDays: number): Message {
   const kept = `Entries are kept for ${counted(retentionDays, "day")}.`;
   if (entries.length === 0) return notice(text`The audit record has nothing that you can see here. ${kept}`);
-  const title = `Audit record: the last ${counted(entries.length, "entry", "entries")}, newest first`;
-  const lines = entries.map((entry) => lineOf(entry, audience));
-  return message(title, [...sections([bold(title), ...lines]), context(`${kept} The bot's log has each in full.`)]);
+  const title = "Audit record, newest first";
+  const isCut = entries.filter(isRoutine).length === ROUTINE_AT_MOST;
+  const cut = isCut ? `Only the last ${ROUTINE_AT_MOST} proposals and expiries are listed. ` : "";
+  const lines = entries.map((entry) => linesOf(entry, audience));
+  return message(title, [
+    ...sections([bold(title), ...lines]),
+    context(`${cut}${kept} The bot's log has each in full.`),
+  ]);
 }

@@ -1,8 +1,8 @@
 import type { types } from "@slack/bolt";
-import { describeEdit, editOf, nodeNames } from "../../approvals/change.js";
+import { nodeNames } from "../../approvals/change.js";
 import { changedNodes, offersRefresh, offersUndo, type Plan } from "../../approvals/plan.js";
-import { capitalised } from "../../approvals/wording.js";
-import { text } from "../../diagnosis/text.js";
+import { describeChange } from "../../approvals/wording.js";
+import { capitalised, text } from "../../diagnosis/text.js";
 import { counted } from "../../diagnosis/words.js";
 import { button } from "../views/blocks.js";
 import { plain } from "../views/mrkdwn.js";
@@ -23,7 +23,7 @@ const NODES_NAMED_AT_MOST = 3;
 
 function approve(plan: Plan): types.Button {
   const { id, cluster, remedy, terms } = plan;
-  const change = describeEdit(editOf(remedy, "apply"), nodeNames(remedy.nodes, NODES_NAMED_AT_MOST), "to");
+  const change = describeChange(remedy, "apply", nodeNames(remedy.nodes, NODES_NAMED_AT_MOST), "to");
   const warning = terms.undo === "barred" && "It cannot be undone from Slack. ";
   return button({
     actionId: "approve-plan",
@@ -31,7 +31,7 @@ function approve(plan: Plan): types.Button {
     value: id,
     style: remedy.risk === "high" ? "danger" : "primary",
     confirm: {
-      title: remedy.risk === "high" ? `Make a high-risk change to ${cluster}?` : `Change ${cluster}?`,
+      title: remedy.risk === "high" ? `High risk: change cluster ${cluster}?` : `Change cluster ${cluster}?`,
       text: plain(text`${warning}${capitalised(change)}. The cluster is checked again first.`),
       confirm: "Approve",
     },
@@ -40,7 +40,7 @@ function approve(plan: Plan): types.Button {
 
 function undo(plan: Plan): types.Button {
   const { id, cluster, remedy, consequences, undoRound } = plan;
-  const change = describeEdit(editOf(remedy, "undo"), nodeNames(changedNodes(plan), NODES_NAMED_AT_MOST), "to");
+  const change = describeChange(remedy, "undo", nodeNames(changedNodes(plan), NODES_NAMED_AT_MOST), "to");
   const evicted = consequences?.evicted.length ?? 0;
   const warning = evicted > 0 && `${counted(evicted, "pod")} will be evicted. `;
   const comfort = evicted === 0 && remedy.action !== "add-taint" && " Pods placed meanwhile will stay.";
@@ -50,7 +50,7 @@ function undo(plan: Plan): types.Button {
     value: id,
     style: evicted > 0 ? "danger" : undefined,
     confirm: {
-      title: `Undo the change to ${cluster}?`,
+      title: `Undo this in cluster ${cluster}?`,
       text: plain(text`${warning}${capitalised(change)}.${comfort}`),
       confirm: "Undo",
     },

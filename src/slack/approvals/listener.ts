@@ -3,7 +3,11 @@ import { z } from "zod";
 import { PLAN_ACTION, type Press, pressOf } from "./buttons.js";
 
 const clickSchema = z.object({
-  user: z.object({ id: z.string(), team_id: z.string().nullish() }),
+  user: z.object({
+    id: z.string(),
+    username: z.string().max(80).optional().catch(undefined),
+    team_id: z.string().nullish(),
+  }),
   team: z.object({ id: z.string() }).nullish(),
   channel: z.object({ id: z.string() }).nullish(),
   container: z.object({ channel_id: z.string().nullish() }).nullish(),
@@ -15,6 +19,7 @@ const clickSchema = z.object({
 export interface PlanClick {
   readonly planId: string;
   readonly press: Press;
+  readonly username?: string;
   readonly who: {
     readonly user: string;
     /** The person's own workspace. In a shared channel it need not be the bot's. */
@@ -38,6 +43,6 @@ export function listenForPlanClicks(app: App, onClick: (click: PlanClick) => Pro
       threadTs: message?.thread_ts ?? undefined,
       responseUrl: response_url ?? undefined,
     };
-    await onClick({ planId: actions[0]?.value ?? "", press, who });
+    await onClick({ planId: actions[0]?.value ?? "", press, username: user.username, who });
   });
 }

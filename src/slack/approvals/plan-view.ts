@@ -1,14 +1,15 @@
 import { nodeNames } from "../../approvals/change.js";
-import { type Note, nodesWith, offersUndo, type Plan, type Signature } from "../../approvals/plan.js";
+import { type Direction, type Note, nodesWith, offersUndo, type Plan, type Signature } from "../../approvals/plan.js";
 import { describeConsequences } from "../../approvals/wording.js";
 import { code, type Text, text } from "../../diagnosis/text.js";
 import { restrictRemedy, restrictText } from "../../engine/restrict.js";
 import type { NodeRemedy } from "../../remedies/remedy.js";
-import { actions, context, section, sections } from "../views/blocks.js";
-import { type Message, message } from "../views/message.js";
+import { actions, context, sections } from "../views/blocks.js";
+import { type Block, type Message, message } from "../views/message.js";
 import { dateTime, mentionUser, mrkdwn } from "../views/mrkdwn.js";
-import { remedyView } from "../views/remedy.js";
+import { remedyLines, remedyView } from "../views/remedy.js";
 import { buttonsFor } from "./buttons.js";
+import { said, whoCan } from "./refusals.js";
 
 type CanSee = (namespace: string) => boolean;
 
@@ -21,6 +22,7 @@ const UNDO_WARNINGS: Record<Plan["terms"]["undo"], Text> = {
 const OUTCOMES: Record<NonNullable<Plan["outcome"]>, string> = {
   verified: "✅ Applied and verified",
   "still-waiting": "⚠️ Applied, but not every pod has a node",
+  unverified: "⚠️ Applied, but no pod is known to have a node",
   reversed: "⚠️ Applied, and then reversed by something else",
 };
 
@@ -42,7 +44,7 @@ function statusOf(plan: Plan): string[] {
     undone: ["↩️ Undone."],
     dismissed: signed("Dismissed", [plan.closedBy]),
     expired: ["⌛ This plan has expired. Refresh checks the cluster and offers it again."],
-    stale: ["🚫 Not applied: the cluster had changed."],
+    stale: ["🚫 Not applied: the plan is out of date. The reason is below."],
     failed: ["🚫 Not applied: the reason is below. Refresh offers it again."],
     refreshing: ["⏳ Checking the cluster again."],
     superseded: signed("Refreshed", [plan.closedBy]).map((line) => `${line} The new plan is below.`),
@@ -75,17 +77,25 @@ function footerOf(plan: Plan): string {
     .join(" · ");
 }
 
+/** Once a change is made, its forecast is history. A plan that is out of date keeps no command to copy. */
+function changeBlocks({ state }: Plan, remedy: NodeRemedy): readonly Block[] {
+  const [title = "", forecast, ...command] = remedyLines(remedy);
+  if (state === "stale" || state === "superseded") return sections([title]);
+  if (state !== "applied" && state !== "undoing" && state !== "undone") return remedyView(remedy).blocks;
+  return [...sections([title, ...command]), context(`As approved: ${forecast}`)];
+}
+
 /** A plan's own message, as it should now read. */
 export function planView(plan: Plan, canSee: CanSee): Message {
-  const remedy = remedyView(restrictRemedy(plan.remedy, canSee));
+  const remedy = restrictRemedy(plan.remedy, canSee);
   const history = [
     ...signed("Approved", plan.apply.approvals),
     ...signed("Undo approved", plan.undo.approvals),
     ...statusOf(plan),
   ];
   const buttons = buttonsFor(plan);
-  return message([remedy.text, ...history].join("\n"), [
-    ...remedy.blocks,
+  return message([remedyView(remedy).text, ...history].join("\n"), [
+    ...changeBlocks(plan, remedy),
     ...sections([...history, ...cautionsOf(plan, canSee)]),
     ...(buttons.length > 0 ? [actions(buttons)] : []),
     context(footerOf(plan)),
@@ -93,8 +103,15 @@ export function planView(plan: Plan, canSee: CanSee): Message {
 }
 
 export function noteView({ tone, words }: Note, canSee: CanSee): Message {
-  const line = `${ICONS[tone]} ${mrkdwn(restrictText(words, canSee))}`;
-  return message(line, [section(line)]);
+  return said(`${ICONS[tone]} ${mrkdwn(restrictText(words, canSee))}`);
+}
+
+/** An edit notifies nobody, so the other approvers are asked in a message of its own. */
+export function secondApproverView(first: string, direction: Direction, others: readonly string[]): Message {
+  const [what, press] = direction === "apply" ? ["this high-risk plan", "Approve"] : ["undoing this plan", "Undo"];
+  return said(
+    `⏳ ${mentionUser(first)} approved ${what}. It needs a second person to press ${press} above. ${whoCan(others)}`,
+  );
 }
 
 /** The command to copy, and why it has no button. */

@@ -1,7 +1,8 @@
 import type { Rebuff } from "../../approvals/clicks.js";
 import type { Pause } from "../../approvals/pauses.js";
-import type { Plan } from "../../approvals/plan.js";
-import { code, type Text, text } from "../../diagnosis/text.js";
+import { changedNodes, type Plan } from "../../approvals/plan.js";
+import { commandOf } from "../../approvals/wording.js";
+import { code, quote, type Text, text } from "../../diagnosis/text.js";
 import { section } from "../views/blocks.js";
 import { type Message, message } from "../views/message.js";
 import { dateTime, mentionUser, mrkdwn } from "../views/mrkdwn.js";
@@ -24,7 +25,7 @@ function refusal(reason: Text, escaped: string): Refusal {
   return { reason, reply: said(`${escaped} Nothing was changed.`) };
 }
 
-function whoCan(approvers: readonly string[]): string {
+export function whoCan(approvers: readonly string[]): string {
   if (approvers.length === 0) return `Nobody can approve this yet. ${mrkdwn(HOW_TO_TURN_ON)}`;
   const more = approvers.length > APPROVERS_NAMED_AT_MOST ? ", and others" : "";
   return `Who can approve: ${approvers.slice(0, APPROVERS_NAMED_AT_MOST).map(mentionUser).join(", ")}${more}.`;
@@ -74,6 +75,12 @@ export const UNKNOWN_PLAN: Message = said(
   "This plan has expired and is no longer stored, so nothing was changed. Ask about the pod again for a new one.",
 );
 
+export function unrecorded(redisError: string): Message {
+  const [cause = ""] = redisError.split(" script: ");
+  const words = text`Nothing was changed, since your click could not be put in the audit record. Redis said ${quote(cause)}. Tell the bot's operator, or run the command yourself.`;
+  return said(mrkdwn(words));
+}
+
 const SPENT: Record<Plan["state"], string> = {
   proposed: "has not been applied",
   applying: "is already approved, and is being applied",
@@ -96,7 +103,9 @@ export function rebuffed(rebuff: Rebuff, plan: Plan, attempt: string): Refusal |
     case "undo-closed":
       return refusal(
         text`The time for Undo had passed.`,
-        "Undo has expired for this change. Reverse it with kubectl if you need to.",
+        mrkdwn(
+          text`Undo has expired. To do it by hand, run ${code(commandOf(plan.remedy, "undo", changedNodes(plan)))}.`,
+        ),
       );
     case "same-approver":
       return {
