@@ -5,7 +5,7 @@ import { compareText } from "../snapshot/object-ref.js";
 import type { Plan } from "./plan.js";
 import { changeSchema, refsSchema, textSchema } from "./schemas.js";
 
-export const auditEntrySchema = z.object({
+const auditEntrySchema = z.object({
   version: z.literal(1),
   at: z.number(),
   event: z.enum([

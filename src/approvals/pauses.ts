@@ -4,7 +4,7 @@ import { redisKey } from "../redis/keys.js";
 import type { AuditEntry } from "./audit.js";
 import type { Ledger } from "./ledger.js";
 
-export const pauseSchema = z.object({ version: z.literal(1), by: z.string(), until: z.number() });
+const pauseSchema = z.object({ version: z.literal(1), by: z.string(), until: z.number() });
 
 export type Pause = z.output<typeof pauseSchema>;
 

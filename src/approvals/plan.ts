@@ -83,7 +83,7 @@ export const planSchema = z.object({
   watching: z.boolean(),
   /** What the Undo button says that it will do. */
   consequences: z.object({ staying: refsSchema, evicted: refsSchema }).optional(),
-  /** The nodes on which something else undid the change, and the others that then carried the same taint. */
+  /** The nodes on which something else undid the change, and the others with that taint that its pods could use. */
   reversal: z.object({ nodes: z.array(z.string()).readonly(), alike: z.array(z.string()).readonly() }).optional(),
   /** What the thread has been told, in order. */
   notes: z.array(note).readonly(),

@@ -27,7 +27,7 @@ function configured(config: ApprovalsConfig): Objection {
 
 /**
  * If the engine would make a change that we have just made, something has reversed it, whether or not we have
- * noticed yet. What puts a taint back on one node is likely to do so on the others that carry it.
+ * noticed yet. What puts a taint back on one node is likely to do so on the next.
  */
 function repeating(plan: Plan, now: number, snapshot: Snapshot | undefined): Objection {
   const { remedy, reversal, appliedAt = now } = plan;
@@ -41,7 +41,8 @@ function repeating(plan: Plan, now: number, snapshot: Snapshot | undefined): Obj
   return (change, node) => {
     const isSame = change.action === remedy.action && keyOf(change) === keyOf(remedy);
     if (!isSame || change.taint?.effect !== remedy.taint?.effect || !barred.has(node.name)) return undefined;
-    return `this change was made ${formatDuration(now - appliedAt)} ago, and something reversed it`;
+    const where = changed.includes(node.name) ? "" : " on another node";
+    return `this change was made${where} ${formatDuration(now - appliedAt)} ago, and something reversed it`;
   };
 }
 

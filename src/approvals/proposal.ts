@@ -4,6 +4,7 @@ import type { NodeRemedy } from "../remedies/remedy.js";
 import { entryFor } from "./audit.js";
 import { approvalsNeeded } from "./authority.js";
 import { undoEvicts } from "./change.js";
+import { matchesAny } from "./patterns.js";
 import { NOT_BEGUN, type Plan } from "./plan.js";
 import type { Step } from "./plan-store.js";
 
@@ -14,12 +15,16 @@ export interface Proposal {
   readonly askedBy?: string;
 }
 
+function undoFor({ undoNoExecute, removableKeys }: ApprovalsConfig, remedy: NodeRemedy): Plan["terms"]["undo"] {
+  if (remedy.action === "add-taint") return matchesAny(removableKeys ?? ["*"], remedy.taint.key) ? "allowed" : "barred";
+  if (!undoEvicts(remedy) || undoNoExecute) return "allowed";
+  return undoNoExecute === false ? "barred" : "doubtful";
+}
+
 function termsFor(config: ApprovalsConfig, remedy: NodeRemedy): Plan["terms"] {
-  const { undoNoExecute } = config;
-  const ifEvicting = undoNoExecute === undefined ? "doubtful" : undoNoExecute ? "allowed" : "barred";
   return {
     approvalsNeeded: approvalsNeeded(config, remedy),
-    undo: undoEvicts(remedy) ? ifEvicting : "allowed",
+    undo: undoFor(config, remedy),
     undoLifetime: config.undoLifetime,
   };
 }

@@ -3,12 +3,15 @@ import { agreeing, counted, formatDuration } from "../diagnosis/words.js";
 import type { Diagnosis } from "../engine/diagnosis.js";
 import { explain } from "../engine/explain.js";
 import { restrictVerdict } from "../engine/restrict.js";
+import { nodeRulesOf } from "../scheduler/node-matching.js";
+import type { Node } from "../snapshot/kinds/node.js";
 import { awaitsNode, type Pod } from "../snapshot/kinds/pod.js";
 import { refKey } from "../snapshot/object-ref.js";
 import { podsOf, workloadOf } from "../snapshot/ownership.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
+import { formatTaint, sameTaint } from "../snapshot/taint.js";
 import { entryFor } from "./audit.js";
-import { editOf, isAfter, nodeNames, writerOf } from "./change.js";
+import { editOf, isAfter, nodeNames, taintLike, writerOf } from "./change.js";
 import { consequencesOf } from "./gates.js";
 import { approversOf, changedNodes, identityOf, type Plan, visibleAt, WATCH_MS, withNote } from "./plan.js";
 import type { Step } from "./plan-store.js";
@@ -33,13 +36,25 @@ function reversedOn(snapshot: Snapshot, plan: Plan): string[] {
 }
 
 /** The nodes that carry the removed taint, or are cordoned. */
-function stillBlocked(snapshot: Snapshot, { remedy }: Plan): string[] {
+function stillBlocked(snapshot: Snapshot, { remedy }: Plan): Node[] {
   if (remedy.action === "add-taint") return [];
-  return snapshot.nodes.filter((node) => isAfter(node, editOf(remedy, "undo"))).map(({ name }) => name);
+  return snapshot.nodes.filter((node) => isAfter(node, editOf(remedy, "undo")));
+}
+
+/** Where the same change would be offered next, for the same pods. */
+function nextInLine(snapshot: Snapshot, plan: Plan, pods: readonly Pod[]): string[] {
+  const rules = oneOfEach(snapshot, pods).map(({ spec }) => nodeRulesOf(spec));
+  const nodes = stillBlocked(snapshot, plan).filter((node) => rules.some((unmetOn) => unmetOn(node).length === 0));
+  return nodes.map(({ name }) => name);
+}
+
+/** One pod of each workload. */
+function oneOfEach(snapshot: Snapshot, pods: readonly Pod[]): Pod[] {
+  return [...new Map(pods.map((pod) => [refKey(workloadOf(snapshot, pod)), pod])).values()];
 }
 
 function describeStillBlocked(snapshot: Snapshot, plan: Plan): Text {
-  const nodes = stillBlocked(snapshot, plan);
+  const nodes = stillBlocked(snapshot, plan).map(({ name }) => name);
   const isCordon = plan.remedy.action === "uncordon";
   if (nodes.length === 0) return plan.remedy.action === "remove-taint" ? text`No node carries the taint now.` : [];
   const state = isCordon
@@ -83,12 +98,15 @@ function outcomeOf(
 
 function reversal(snapshot: Snapshot, plan: Plan, nodes: readonly string[]): Step {
   const { remedy, appliedAt = 0 } = plan;
-  const writers = nodes
-    .map((name) => snapshot.get("Node", name))
-    .map((node) => node && writerOf(node, remedy)?.manager);
+  const found = nodes.flatMap((name) => snapshot.get("Node", name) ?? []);
+  const writers = found.map((node) => writerOf(node, remedy)?.manager);
+  const altered = found.flatMap((node) => {
+    const taint = remedy.taint && taintLike(node, remedy.taint);
+    return taint && remedy.taint && !sameTaint(taint, remedy.taint) ? [code(formatTaint(taint))] : [];
+  });
   const managers = [...new Set(writers)].flatMap((manager) => (manager ? [code(manager)] : []));
   const what = {
-    "remove-taint": text`The taint came back on ${nodeNames(nodes)}`,
+    "remove-taint": text`The taint came back on ${nodeNames(nodes)}${altered[0] && text`, as ${altered[0]}`}`,
     "add-taint": text`The taint was removed again from ${nodeNames(nodes)}`,
     uncordon: text`${nodeNames(nodes)} ${agreeing(nodes.length, "was", "were")} cordoned again`,
   }[remedy.action];
@@ -102,7 +120,7 @@ function reversal(snapshot: Snapshot, plan: Plan, nodes: readonly string[]): Ste
     waiting.length > 0 && text`${names(waiting)} still ${agreeing(waiting.length, "waits", "wait")}.`,
     text`Find what sets it, and change it there. The bot will not offer this change again for ${formatDuration(WATCH_MS)}.`,
   ]);
-  const alike = remedy.action === "remove-taint" ? stillBlocked(snapshot, plan) : [];
+  const alike = remedy.action === "remove-taint" ? nextInLine(snapshot, plan, [...placed, ...waiting]) : [];
   const next: Plan = {
     ...plan,
     outcome: "reversed",
@@ -114,12 +132,12 @@ function reversal(snapshot: Snapshot, plan: Plan, nodes: readonly string[]): Ste
   };
 }
 
-/** One waiting pod of each workload, explained. */
 async function diagnose(bench: Workbench, waiting: readonly Pod[]): Promise<Diagnosis[]> {
   const options = await bench.engineOptions();
   const { snapshot } = bench.cluster;
-  const samples = new Map(waiting.map((pod) => [refKey(workloadOf(snapshot, pod)), pod]));
-  return [...samples.values()].filter((pod) => snapshot.find(pod)).map((pod) => explain(snapshot, pod, options));
+  return oneOfEach(snapshot, waiting)
+    .filter((pod) => snapshot.find(pod))
+    .map((pod) => explain(snapshot, pod, options));
 }
 
 async function verdictOn(bench: Workbench, plan: Plan, elapsed: number): Promise<Step | undefined> {

@@ -42,7 +42,7 @@ function record(bench: Workbench, plan: Plan, direction: Direction, write: Write
 function refusalOf(node: string, command: string, { by, detail }: Extract<WriteOutcome, { result: "refused" }>): Text {
   const next =
     by === "rbac"
-      ? text`Give the bot's account the right to ${code("patch")} ${code("nodes")} (turn remediation on in its Helm chart)`
+      ? text`Give the bot's account the right to ${code("patch")} ${code("nodes")} (${code("remediation.enabled")} in its Helm chart)`
       : text`Ask whoever owns that policy or webhook to allow the change`;
   const refuser = by === "rbac" ? "RBAC" : "The cluster's admission control";
   return text`${refuser} refused the change to ${nodeNames([node])}: ${quote(detail)}. ${next}, or run ${code(command)} yourself.`;

@@ -236,6 +236,7 @@ describe("nothing is written", () => {
     });
     await lab.press(plan, "undo");
     await lab.told(plan, /Nothing was undone.*it has the taint `maintenance=kernel:NoSchedule`/);
+    await lab.told(plan, /came back on `altered-1`, as `maintenance=kernel:NoSchedule`/);
     await lab.slack.waitFor(() => buttonsOf(plan).length === 0);
     expect([lab.turnstile.writesTo("altered-1"), await lab.taintsOf("altered-1")]).toEqual([1, [theirs]]);
   });
@@ -295,6 +296,10 @@ describe("with a config file", () => {
     await lab.stage("final", { taints: [NO_EXECUTE] });
     const { plan } = await lab.ask("deploy/web final");
     expect(textOf(plan)).toMatch(/There will be no Undo.*cannot be undone/s);
+    await lab.press(plan, "approve");
+    await lab.slack.waitFor(() => textOf(plan).includes("Applied and verified"));
+    expect(textOf(plan)).toContain("`kubectl taint node final-1 maintenance=true:NoExecute`");
+    expect(buttonsOf(plan)).toEqual([]);
   });
 
   test("a key has its own approvers, and a protected node is passed over", async () => {

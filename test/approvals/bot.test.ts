@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { savedCluster, startBot } from "../support/bot.js";
+import { savedCluster, startBot, until } from "../support/bot.js";
 import { buttonsOf, type FakeSlack, startFakeSlack, textOf } from "../support/fake-slack/index.js";
 
 const SAVED = savedCluster("leftover-maintenance-taint");
@@ -32,7 +32,7 @@ test("with no approvers, the bot shows the command and says how to turn buttons 
 test("a pause is for one named cluster and its own approvers, and the audit list keeps to the asker's limit", async () => {
   const approvals = { approvers: ["U0ANA"], rules: [{ clusters: ["prod"], approvers: ["U0BO"] }] };
   const config = { clusters: { prod: SAVED, staging: SAVED }, users: { U0TEMP: { clusters: ["staging"] } }, approvals };
-  bot = await startBot({ slack, config });
+  bot = await startBot({ slack, config, env: { LOG_LEVEL: "error" } });
 
   expect(await replyTo("audit")).toContain("nothing");
   expect(await replyTo("resume")).toContain("nothing to resume");
@@ -43,8 +43,9 @@ test("a pause is for one named cluster and its own approvers, and the audit list
   await slack.command("resume", { user: "U0ANA" });
   await slack.waitForMessage("resumed `staging`");
 
-  expect(await replyTo("audit")).toMatch(/Resumed.*Paused.*`prod` · \*Refused/s);
+  expect(await replyTo("audit")).toMatch(/Resumed.*Paused.*Refused \(pause\).*`prod`/s);
   expect(await replyTo("audit", "U0TEMP")).toMatch(/^(?!.*prod).*Resumed.*Paused/s);
+  await until(() => bot.output().includes("audit: resumed"), "the record to reach a quiet log");
   await slack.command("deploy/web default --cluster prod");
   await slack.waitForMessage("this cluster is a saved file");
 });

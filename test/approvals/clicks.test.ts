@@ -70,6 +70,12 @@ describe("two approvers", () => {
 describe("Undo", () => {
   const evicting = remedyOf({ taint: { ...MAINTENANCE, effect: "NoExecute" } });
 
+  test("of an added taint is barred where its key is not removable", () => {
+    const added = remedyOf({ action: "add-taint" });
+    const undoWith = (removableKeys?: string[]) => planOf(added, configOf({ removableKeys })).terms.undo;
+    expect([undoWith(), undoWith(["main*"]), undoWith(["other"])]).toEqual(["allowed", "allowed", "barred"]);
+  });
+
   test("lasts a day", () => {
     expect(after(appliedOf(), clickOf("undo", { at: 24 * 3_600_000 })).state).toBe("undoing");
     expect(decide(appliedOf(), clickOf("undo", { at: 24 * 3_600_000 + 1000 }))).toBe("undo-closed");

@@ -139,7 +139,7 @@ export class Lab {
   async audit(plan?: Posted): Promise<AuditEntry[]> {
     const stream = await this.redis.client.xrange(auditKey("default"), "-", "+");
     const entries = stream.map(([, [, json]]) => JSON.parse(json));
-    return plan ? entries.filter((entry) => textOf(plan).includes(entry.plan)) : entries;
+    return plan ? entries.filter((entry) => entry.plan && textOf(plan).includes(entry.plan.slice(0, 8))) : entries;
   }
 
   async eventsOf(plan: Posted) {

@@ -22,8 +22,10 @@ function openLedger({ redis, log, metrics }: Platform): Ledger {
     labelNames: ["cluster", "outcome"],
     registers: [metrics],
   });
+  // The record reaches the log whatever its level.
+  const auditLog = log.child({}, { level: "info" });
   return new Ledger(redis, (entry) => {
-    log.info({ audit: { ...entry, detail: entry.detail && render(entry.detail) } }, `audit: ${entry.event}`);
+    auditLog.info({ audit: { ...entry, detail: entry.detail && render(entry.detail) } }, `audit: ${entry.event}`);
     if (entry.event !== "writing") total.inc({ cluster: entry.cluster, outcome: entry.event });
   });
 }

@@ -12,10 +12,14 @@ import { approversOfPlan, type Office, postOf } from "./office.js";
 
 function whyNoButton(platform: Platform, cluster: Cluster, remedy: NodeRemedy): Text | undefined {
   const { approvals } = platform.config;
-  if (!hasApprovers(approvals, platform.settings.approvers)) {
-    return text`The bot is read-only, so run the command yourself. To turn on Approve buttons: ${HOW_TO_TURN_ON}`;
+  const isReadOnly = !hasApprovers(approvals, platform.settings.approvers);
+  if (!cluster.writer) {
+    return text`There is no button, since this cluster is a saved file, which is read-only.${
+      isReadOnly && text` For Approve buttons on a live cluster, ${HOW_TO_TURN_ON}`
+    }`;
   }
-  if (!cluster.writer) return text`There is no button, since this cluster is a saved file, which is read-only.`;
+  if (isReadOnly)
+    return text`The bot is read-only, so run the command yourself. For Approve buttons, ${HOW_TO_TURN_ON}`;
   const approvers = approversOfPlan(platform, { cluster: cluster.name, remedy });
   if (couldGather(approvers, approvalsNeeded(approvals, remedy))) return undefined;
   const lack =

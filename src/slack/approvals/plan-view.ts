@@ -1,6 +1,14 @@
 import { nodeNames } from "../../approvals/change.js";
-import { type Direction, type Note, nodesWith, offersUndo, type Plan, type Signature } from "../../approvals/plan.js";
-import { describeConsequences } from "../../approvals/wording.js";
+import {
+  changedNodes,
+  type Direction,
+  type Note,
+  nodesWith,
+  offersUndo,
+  type Plan,
+  type Signature,
+} from "../../approvals/plan.js";
+import { commandOf, describeConsequences } from "../../approvals/wording.js";
 import { code, type Text, text } from "../../diagnosis/text.js";
 import { restrictRemedy, restrictText } from "../../engine/restrict.js";
 import type { NodeRemedy } from "../../remedies/remedy.js";
@@ -13,11 +21,18 @@ import { said, whoCan } from "./refusals.js";
 
 type CanSee = (namespace: string) => boolean;
 
-const UNDO_WARNINGS: Record<Plan["terms"]["undo"], Text> = {
-  allowed: [],
-  doubtful: text`Undo may be refused: it adds a ${code("NoExecute")} taint, which the bot's admission policy forbids by default.`,
-  barred: text`There will be no Undo: it would add a ${code("NoExecute")} taint, which the admission policy forbids the bot.`,
-};
+/** Enough to find the plan in the log, the audit stream or a node's Events. */
+const ID_SHOWN = 8;
+
+function undoWarningOf({ terms, remedy }: Plan): Text | undefined {
+  if (terms.undo === "allowed") return undefined;
+  if (remedy.action === "add-taint") {
+    return text`There will be no Undo: the bot's config does not list this taint key as removable.`;
+  }
+  return terms.undo === "barred"
+    ? text`There will be no Undo: it would add a ${code("NoExecute")} taint, which the admission policy forbids the bot.`
+    : text`Undo may be refused: it adds a ${code("NoExecute")} taint, which the bot's admission policy forbids by default.`;
+}
 
 const OUTCOMES: Record<NonNullable<Plan["outcome"]>, string> = {
   verified: "✅ Applied and verified",
@@ -55,7 +70,12 @@ function statusOf(plan: Plan): string[] {
 /** What someone should know before pressing the buttons that the plan now has. */
 function cautionsOf(plan: Plan, canSee: CanSee): string[] {
   if (plan.state === "proposed") {
-    return plan.terms.undo === "allowed" ? [] : [`⚠️ ${mrkdwn(UNDO_WARNINGS[plan.terms.undo])}`];
+    const warning = undoWarningOf(plan);
+    return warning ? [`⚠️ ${mrkdwn(warning)}`] : [];
+  }
+  const changed = changedNodes(plan);
+  if (plan.state === "applied" && plan.terms.undo === "barred" && changed.length > 0) {
+    return [`*To undo it by hand:* ${mrkdwn([code(commandOf(plan.remedy, "undo", changed))])}`];
   }
   if (!offersUndo(plan)) return [];
   const second = plan.undo.approvals.length > 0 ? ["⏳ Undo needs a second approver."] : [];
@@ -71,7 +91,7 @@ function footerOf(plan: Plan): string {
   return [
     isOpen && `${state === "proposed" ? "Expires" : "Undo until"} ${dateTime(deadline)}`,
     isOpen && terms.approvalsNeeded > 1 && "needs two different approvers",
-    mrkdwn(text`${code(cluster)} · plan ${code(id)}`),
+    mrkdwn(text`${code(cluster)} · plan ${code(id.slice(0, ID_SHOWN))}`),
   ]
     .filter(Boolean)
     .join(" · ");

@@ -13,7 +13,7 @@ export interface Refusal {
   readonly reply: Message;
 }
 
-export const HOW_TO_TURN_ON = text`Set ${code("WHY_PENDING_APPROVERS")} to the Slack ids of the users or groups who may approve.`;
+export const HOW_TO_TURN_ON = text`set ${code("WHY_PENDING_APPROVERS")} to the Slack ids of the users or groups who may approve.`;
 
 const APPROVERS_NAMED_AT_MOST = 20;
 
@@ -26,7 +26,7 @@ function refusal(reason: Text, escaped: string): Refusal {
 }
 
 export function whoCan(approvers: readonly string[]): string {
-  if (approvers.length === 0) return `Nobody can approve this yet. ${mrkdwn(HOW_TO_TURN_ON)}`;
+  if (approvers.length === 0) return `Nobody can approve this yet: ${mrkdwn(HOW_TO_TURN_ON)}`;
   const more = approvers.length > APPROVERS_NAMED_AT_MOST ? ", and others" : "";
   return `Who can approve: ${approvers.slice(0, APPROVERS_NAMED_AT_MOST).map(mentionUser).join(", ")}${more}.`;
 }
