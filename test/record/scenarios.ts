@@ -5,12 +5,15 @@ import { CORDONS } from "./scenarios/cordons.js";
 import { DEVICES } from "./scenarios/devices.js";
 import { HEALTH } from "./scenarios/health.js";
 import { PLACEMENT } from "./scenarios/placement.js";
+import { REPORTS } from "./scenarios/reports.js";
 import { RESOURCES } from "./scenarios/resources.js";
 import { SCHEDULERS } from "./scenarios/schedulers.js";
+import { SECOND_BLOCKERS } from "./scenarios/second-blockers.js";
 import { START_UP } from "./scenarios/start-up.js";
 import { STORAGE } from "./scenarios/storage.js";
 import { SYSTEM_TAINTS } from "./scenarios/system-taints.js";
 import { TAINTS } from "./scenarios/taints.js";
+import { WORKLOADS } from "./scenarios/workloads.js";
 
 export const SCENARIOS: readonly Scenario[] = [
   ADMISSION,
@@ -19,10 +22,13 @@ export const SCENARIOS: readonly Scenario[] = [
   DEVICES,
   HEALTH,
   PLACEMENT,
+  REPORTS,
   RESOURCES,
   SCHEDULERS,
+  SECOND_BLOCKERS,
   START_UP,
   STORAGE,
   SYSTEM_TAINTS,
   TAINTS,
+  WORKLOADS,
 ].flat();
