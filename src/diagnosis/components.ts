@@ -1,9 +1,10 @@
+import { wantsDaemonPod } from "../scheduler/daemon-set.js";
 import { pinnedNodeNames } from "../scheduler/node-matching.js";
 import type { Node } from "../snapshot/kinds/node.js";
 import { hasEnded, type Pod } from "../snapshot/kinds/pod.js";
 import type { PodSpec } from "../snapshot/kinds/pod-spec.js";
 import type { Workload } from "../snapshot/kinds/workload.js";
-import { compareRefs, type ObjectRef } from "../snapshot/object-ref.js";
+import { compareRefs, type ObjectRef, refKey } from "../snapshot/object-ref.js";
 import { controllerOf, podsOf } from "../snapshot/ownership.js";
 import type { Advice } from "./cause.js";
 import type { Inquiry } from "./inquiry.js";
@@ -63,6 +64,10 @@ function down(inquiry: Inquiry, suspects: readonly (Pod | Workload)[]): Componen
   return gravest(asked, ({ outcome }) => outcome.state);
 }
 
+export function isLive(pod: Pod): boolean {
+  return !hasEnded(pod) && pod.deletedAt === undefined;
+}
+
 export function isServing(pod: Pod): boolean {
   return pod.phase === "Running" && pod.ready && pod.deletedAt === undefined;
 }
@@ -71,7 +76,7 @@ export function isServing(pod: Pod): boolean {
 export function stateOfPods(inquiry: Inquiry, pods: readonly Pod[], workloads: readonly Workload[]): ComponentState {
   const ready = pods.find(isServing);
   if (ready) return { is: "ready", pod: ready };
-  const live = pods.filter((pod) => !hasEnded(pod) && pod.deletedAt === undefined);
+  const live = pods.filter(isLive);
   return down(inquiry, live.length > 0 ? live : workloads) ?? absence(inquiry);
 }
 
@@ -94,6 +99,11 @@ export function isForNode(pod: Pod, node: Pick<Node, "name">): boolean {
   return pod.nodeName ? pod.nodeName === node.name : (pinnedNodeNames(pod.spec)?.includes(node.name) ?? false);
 }
 
+/** Whether one of the agent's DaemonSets is meant for the node. */
+export function runsOn(inquiry: Inquiry, component: Component, node: Node): boolean {
+  return workloadsOf(inquiry, component, ["DaemonSet"]).some((daemonSet) => wantsDaemonPod(daemonSet, node));
+}
+
 /** The state of an agent on one node. Where several match, such as a CNI and its helper, each must be ready. */
 export function agentState(inquiry: Inquiry, component: Component, node: Node): ComponentState {
   const { snapshot } = inquiry;
@@ -104,11 +114,14 @@ export function agentState(inquiry: Inquiry, component: Component, node: Node): 
       .flatMap((daemonSet) => podsOf(snapshot, daemonSet))
       .filter((pod) => !pod.nodeName || pod.phase === "Failed"),
   );
-  const pods = [
+  const everyPod = [
     ...onNode.filter((pod) => daemonSets.some((each) => each === controllerOf(snapshot, pod))),
     ...loosePods(inquiry, component, onNode),
     ...unplaced.filter((pod) => isForNode(pod, node)),
   ].sort(compareRefs);
+  // A pod that has failed or is leaving speaks for its workload only until another takes its place.
+  const present = new Set(everyPod.filter(isLive).map((pod) => refKey(inquiry.workloadOf(pod))));
+  const pods = everyPod.filter((pod) => isLive(pod) || !present.has(refKey(inquiry.workloadOf(pod))));
   const failing = down(
     inquiry,
     pods.filter((pod) => !isServing(pod)),

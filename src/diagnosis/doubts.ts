@@ -9,23 +9,29 @@ export function unreadNote({ snapshot }: Inquiry, kind: Kind): Text {
   return text`${kind} objects could not be checked: ${snapshot.whyUnread(kind) ?? "not read"}.`;
 }
 
+/** The kinds that a verdict on where the pod fits needs, and that could not be read. */
+export function unreadKinds(inquiry: Inquiry, pod: Pod): Kind[] {
+  const gaps = inquiry.placementOf(pod).gaps.flatMap((gap) => (gap.type === "unread" ? [gap.kind] : []));
+  return [...new Set([...(["Node", "Pod"] as const).filter((kind) => !inquiry.snapshot.knows(kind)), ...gaps])];
+}
+
 /** The reasons not to trust our verdict on where a pod fits. Any of them withholds a button. */
 export function doubtsAbout(inquiry: Inquiry, pod: Pod): Text[] {
   const placement = inquiry.placementOf(pod);
   const view = schedulerView(inquiry, pod, placement);
   const { schedulerName } = pod.spec;
-  const unread = new Set([
-    ...(["Node", "Pod"] as const).filter((kind) => !inquiry.snapshot.knows(kind)),
-    ...placement.gaps.flatMap((gap) => (gap.type === "unread" ? [gap.kind] : [])),
-  ]);
-  const doubts = [...unread].map((kind) => unreadNote(inquiry, kind));
+  // The scheduler's own word that there are no nodes stands in for a list of them.
+  if (inquiry.snapshot.nodes.length === 0 && view?.seesNoNodes) return [];
+  const doubts = unreadKinds(inquiry, pod).map((kind) => unreadNote(inquiry, kind));
   if (placement.gaps.some(({ type }) => type === "device-allocation"))
     doubts.push(text`Only the scheduler can tell whether the pod's devices can be allocated.`);
   if (schedulerName !== DEFAULT_SCHEDULER)
     doubts.push(
       text`The pod belongs to the scheduler ${code(schedulerName)}, whose rules may differ from the default filters used here.`,
     );
-  if (view && (view.differs || doubts.length > 0)) {
+  // For a pod that fits by our filters, the cause itself quotes the scheduler.
+  const isQuoted = placement.verdicts.some(({ blockers }) => blockers.length === 0);
+  if (view && !isQuoted && (view.differs || doubts.length > 0)) {
     doubts.push(
       text`${view.differs ? "The scheduler's last word differs from this verdict" : "The scheduler says"}: ${quote(view.message)}`,
     );

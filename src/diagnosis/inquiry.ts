@@ -41,8 +41,13 @@ export class Inquiry {
 
   /** Why a pod or workload waits. A rule calls this for whatever its own subject waits on. */
   ask(subject: Pod | Workload): Outcome {
+    return this.follow(subject, () => this.#rule(this, subject));
+  }
+
+  /** Runs a rule on something that the subject waits on, unless the chain has passed it already. */
+  follow(subject: Pod | Workload, rule: () => Outcome): Outcome {
     const start = this.#trail.findIndex((each) => refKey(each) === refKey(this.workloadOf(subject)));
-    return start >= 0 ? deadlock(this.#trail.slice(start)) : this.about(subject, () => this.#rule(this, subject));
+    return start >= 0 ? deadlock(this.#trail.slice(start)) : this.about(subject, rule);
   }
 
   /** Runs a rule with this as its subject. */
@@ -130,22 +135,16 @@ export class Inquiry {
   }
 }
 
-export function deadlock(cycle: readonly ObjectRef[]): Outcome {
+/** The link that closes the cycle says what it is about: see `waitingOn`. */
+function deadlock(cycle: readonly ObjectRef[]): Outcome {
   const members = cycle.toSorted(compareRefs);
-  const message =
-    members.length === 1
-      ? text`Deadlock: ${names(members)} is blocked by something that only it can clear.`
-      : text`Deadlock: ${names(members)} wait on each other, so none of them can start.`;
+  const waits = members.length === 1 ? "waits on itself" : "wait on each other";
   return stuck(
     cause("dependency-deadlock", {
-      message,
+      message: text`Deadlock: ${names(members)} ${waits}.`,
+      evidence: text`Waiting will not help.`,
       objects: members,
       identity: members.map(refKey).join(),
-      advice: [
-        {
-          message: text`Waiting will not help. Break the cycle: let ${names(members.slice(0, 1))} start without what it waits for.`,
-        },
-      ],
     }),
   );
 }

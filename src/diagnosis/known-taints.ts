@@ -6,6 +6,9 @@ export interface Component {
   readonly pattern: RegExp;
 }
 
+/** `runsAnyway`: it has other work, so its presence is no sign that the agent is installed. */
+type Lifter = Component & { readonly runsAnyway?: boolean };
+
 export type TaintKind =
   /** A controller keeps it in step with the node's state. */
   | { readonly family: "not-ready" | "unreachable" | "pressure" | "network" | "cordon" }
@@ -13,16 +16,16 @@ export type TaintKind =
   /** The machine is on its way out. */
   | { readonly family: "leaving"; readonly by: string }
   /** The node starts with it. `agent` runs on each node, and lifts it itself unless a `lifter` does. */
-  | { readonly family: "startup"; readonly agent?: Component; readonly lifter?: Component; readonly owner?: string }
-  /** A provider or installer owns it, and would refuse its removal or put it back. */
-  | { readonly family: "owned"; readonly guards: string };
+  | { readonly family: "startup"; readonly agent?: Component; readonly lifter?: Lifter; readonly owner?: string }
+  /** A provider or installer owns it, and would refuse its removal or put it back. `instead`: a toleration is no use. */
+  | { readonly family: "owned"; readonly guards: string; readonly instead?: string };
 
 export const CONTROL_PLANE_TAINT: Taint = { key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" };
 
 const agent = (title: string, pattern: RegExp): TaintKind => ({ family: "startup", agent: { title, pattern } });
 const owned = (guards: string): TaintKind => ({ family: "owned", guards });
 
-/** A key that ends in `/` stands for every key with that prefix. */
+/** By key, or by `key=value`. A key that ends in `/` stands for every other key with that prefix. */
 const CATALOGUE: Readonly<Record<string, TaintKind>> = {
   "node.kubernetes.io/not-ready": { family: "not-ready" },
   "node.kubernetes.io/unreachable": { family: "unreachable" },
@@ -43,8 +46,10 @@ const CATALOGUE: Readonly<Record<string, TaintKind>> = {
   DeletionCandidateOfClusterAutoscaler: { family: "leaving", by: "Cluster Autoscaler" },
   "karpenter.sh/disrupted": { family: "leaving", by: "Karpenter" },
   "karpenter.sh/disruption": { family: "leaving", by: "Karpenter" },
+  "eks.amazonaws.com/nodegroup=unschedulable": { family: "leaving", by: "EKS" },
   "aws-node-termination-handler/": { family: "leaving", by: "AWS" },
   "cloud.google.com/impending-node-termination": { family: "leaving", by: "Google Cloud" },
+  "cloud.google.com/maintenance-window-started": { family: "leaving", by: "Google Cloud" },
   "node.cluster.x-k8s.io/outdated-revision": { family: "leaving", by: "Cluster API" },
 
   "node.cilium.io/agent-not-ready": {
@@ -55,7 +60,7 @@ const CATALOGUE: Readonly<Record<string, TaintKind>> = {
   "cni.istio.io/not-ready": {
     family: "startup",
     agent: { title: "Istio's CNI agent", pattern: /istio-cni/ },
-    lifter: { title: "istiod", pattern: /^istiod/ },
+    lifter: { title: "istiod", pattern: /^istiod/, runsAnyway: true },
   },
   "ebs.csi.aws.com/agent-not-ready": agent("the EBS CSI node driver", /ebs-csi/),
   "efs.csi.aws.com/agent-not-ready": agent("the EFS CSI node driver", /efs-csi/),
@@ -89,14 +94,35 @@ const CATALOGUE: Readonly<Record<string, TaintKind>> = {
   "sandbox.gke.io/runtime": owned("nodes for sandboxed pods"),
   "kubernetes.io/arch": owned("nodes of another processor architecture"),
   "node.kubernetes.io/os": owned("nodes of another operating system"),
-  "eks.amazonaws.com/compute-type": owned("Fargate nodes, which each run one pod"),
+  "eks.amazonaws.com/compute-type": {
+    family: "owned",
+    guards: "Fargate nodes, which each run one pod",
+    instead: "Give the pod a Fargate profile that selects it and then recreate it, or add a node group.",
+  },
+  "azure.com/aci": owned("virtual nodes, which are not real machines"),
+  "kwok.x-k8s.io/node": owned("simulated nodes, which run nothing"),
+  "eks.amazonaws.com/": owned("nodes that EKS keeps for a purpose"),
+  "kubernetes.azure.com/": owned("nodes that AKS keeps for a purpose"),
+  "cloud.google.com/": owned("nodes that GKE keeps for a purpose"),
+  "node.gke.io/": owned("nodes that GKE keeps for a purpose"),
+  "karpenter.sh/": owned("nodes that Karpenter keeps for a purpose"),
   "virtual-kubelet.io/provider": owned("virtual nodes, which are not real machines"),
 };
 
 /** Other projects follow the same naming for the taints that their agents lift. */
 const STARTUP_NAME = /\/(?:[\w.-]*-)?(?:not-ready|uninitiali[sz]ed|unregistered|startup)$/;
 
-export function kindOfTaint({ key }: Pick<Taint, "key">): TaintKind {
-  const entry = [key, key.slice(0, key.indexOf("/") + 1)].find((each) => Object.hasOwn(CATALOGUE, each));
-  return (entry && CATALOGUE[entry]) || { family: STARTUP_NAME.test(key) ? "startup" : "custom" };
+const WINDOWS = /(?:^|[/=])windows(?:=|$)/i;
+
+function entryFor(key: string): TaintKind | undefined {
+  return Object.hasOwn(CATALOGUE, key) ? CATALOGUE[key] : undefined;
+}
+
+export function kindOfTaint({ key, value }: Pick<Taint, "key" | "value">): TaintKind {
+  const known = entryFor(`${key}=${value}`) ?? entryFor(key);
+  if (known) return known;
+  const byPrefix = entryFor(key.slice(0, key.indexOf("/") + 1));
+  if (byPrefix && byPrefix.family !== "owned") return byPrefix;
+  if (STARTUP_NAME.test(key)) return { family: "startup" };
+  return byPrefix ?? (WINDOWS.test(`${key}=${value}`) ? owned("Windows nodes") : { family: "custom" });
 }

@@ -1,7 +1,7 @@
 import type { Pod } from "../snapshot/kinds/pod.js";
 import { type Taint, type Toleration, tolerates } from "../snapshot/taint.js";
 import type { Inquiry } from "./inquiry.js";
-import { isRenaming, isTypo } from "./near.js";
+import { differsByPrefix, isRenaming, isTypo } from "./near.js";
 
 export interface NearMiss {
   readonly toleration: Toleration;
@@ -10,7 +10,8 @@ export interface NearMiss {
 
 function slipOf(toleration: Toleration, taint: Taint): NearMiss["slip"] | undefined {
   if (isRenaming(toleration.key, taint.key)) return "old-name";
-  if (toleration.key && toleration.key !== taint.key) return isTypo(toleration.key, taint.key) ? "typo" : undefined;
+  if (toleration.key && toleration.key !== taint.key)
+    return isTypo(toleration.key, taint.key) || differsByPrefix(toleration.key, taint.key) ? "typo" : undefined;
   if (tolerates({ ...toleration, effect: "" }, taint)) return toleration.key ? "effect" : undefined;
   return toleration.key ? "value" : undefined;
 }

@@ -15,6 +15,11 @@ export function isRenaming(a: string, b: string): boolean {
   return a !== b && RENAMED.some((keys) => keys.includes(a) && keys.includes(b));
 }
 
+/** `zone` for `topology.kubernetes.io/zone`, or the other way round. */
+export function differsByPrefix(a: string, b: string): boolean {
+  return a.endsWith(`/${b}`) || b.endsWith(`/${a}`);
+}
+
 function isSwap(a: string, b: string): boolean {
   const at = [...a].findIndex((letter, index) => letter !== b[index]);
   return at >= 0 && `${a.slice(0, at)}${a[at + 1]}${a[at]}${a.slice(at + 2)}` === b;

@@ -6,7 +6,8 @@ import { agreeing } from "./words.js";
 
 const OPENSHIFT = "machineconfiguration.openshift.io/";
 const WORK_MARKS =
-  /kured-reboot-in-progress|kured-node-reboot|^UpdateInProgress$|delete-machine$|reboot-in-progress|upgrade-?in-?progress/i;
+  /kured-reboot-in-progress|kured-node-reboot|^UpdateInProgress$|delete-machine$|reboot-in-progress|upgrade-?in-?progress|[/-]drain(?:ing|-in-progress)?$|^talos\.dev\/cordoned$/i;
+const WORK_STATES = /^(?:draining|upgrading|rebooting)$/i;
 const WORK_EVENTS =
   /drain|upgrad|surge|reimag|scaledown|DisruptionTerminating|(?:reboot|redeploy|terminate|preempt)Scheduled/i;
 const DRAINING_MANAGERS = /kured|upgrade|machine-|drain|autoscaler|karpenter|termination|maintenance/i;
@@ -15,11 +16,15 @@ const DRAINING_MANAGERS = /kured|upgrade|machine-|drain|autoscaler|karpenter|ter
 export function workUnderWay(inquiry: Inquiry, node: Node): Text | undefined {
   const { snapshot } = inquiry;
   const mark = [...node.annotations, ...node.labels, ...node.taints.map(({ key }) => [key, ""] as const)].find(
-    ([key, value]) => value !== "false" && WORK_MARKS.test(key),
+    ([key, value]) => (value !== "false" && WORK_MARKS.test(key)) || WORK_STATES.test(value),
   );
   if (mark) return text`it is marked ${code(mark[0])}`;
   const openShift = (name: string): string | undefined => node.annotations.get(OPENSHIFT + name);
-  if (openShift("state") === "Working" || openShift("currentConfig") !== openShift("desiredConfig")) {
+  if (
+    openShift("state") === "Working" ||
+    openShift("currentConfig") !== openShift("desiredConfig") ||
+    openShift("desiredDrain")?.startsWith("drain-")
+  ) {
     return text`OpenShift is applying a machine configuration to it`;
   }
   const pods = [...snapshot.pods.onNode(node.name)];

@@ -47,6 +47,7 @@ const DISTANCE = {
   skewed: 15,
   tooSmall: 22,
   fenced: 35,
+  unlabelled: 50,
   controlPlane: 60,
   wrongPlace: 100,
   unequipped: 120,
@@ -107,7 +108,7 @@ function rateTaint(inquiry: Inquiry, pod: Pod, node: Node, taint: Taint): Rating
     case "control-plane":
       return rating(DISTANCE.leftover, DEPTH.custom);
     case "owned":
-      return rating(slipDistance ?? DISTANCE.fenced, DEPTH.custom);
+      return rating(slipDistance ?? DISTANCE.fenced, taintKind.instead ? DEPTH.wrongPlace : DEPTH.custom);
     case "custom":
       return rating(
         slipDistance ?? (fencesOf(inquiry.snapshot, node, taint).length > 0 ? DISTANCE.fenced : DISTANCE.leftover + 1),
@@ -150,7 +151,7 @@ function rate(inquiry: Inquiry, pod: Pod, node: Node, blocker: Blocker): Rating 
     case "DynamicResources":
       return rating(DISTANCE.wrongPlace, DEPTH.wrongPlace);
     case "PodTopologySpread":
-      return rating(reason === "skew" ? DISTANCE.skewed : DISTANCE.wrongPlace, DEPTH.crowded);
+      return rating(reason === "skew" ? DISTANCE.skewed : DISTANCE.unlabelled, DEPTH.crowded);
     case "InterPodAffinity":
       return reason === "affinity"
         ? rating(DISTANCE.wrongPlace, DEPTH.wrongPlace)

@@ -1,4 +1,4 @@
-import type { Cause, State } from "./cause.js";
+import type { Advice, Cause, State } from "./cause.js";
 import type { Obstacle } from "./obstacles.js";
 import { capitalised, type Text, text, unfinished } from "./text.js";
 
@@ -11,9 +11,9 @@ export interface Outcome {
   readonly summary?: Text;
   /** Ties a distant root cause to the subject: "…, so `edge-1` has no network". */
   readonly consequence?: Text;
-  /** The pod asks for a label that no node has: by a slip of its author's, or one that an empty pool would bring. */
+  /** The pod asks for what no node has: by a slip of its author's, or because it needs another sort of node. */
   readonly isSlip?: boolean;
-  readonly isSuppliable?: boolean;
+  readonly needsOtherPool?: boolean;
   /** The one thing between the subject and a node, where a change to nodes might lift it. */
   readonly lever?: Obstacle;
 }
@@ -35,14 +35,33 @@ export function after(symptoms: readonly Cause[], outcome: Outcome): Outcome {
   return { ...outcome, chain: [...symptoms, ...outcome.chain] };
 }
 
-/** The subject waits on something else, whose own outcome carries the chain on. */
-export function waitingOn(link: Cause, dependency: Outcome, consequence: Text): Outcome {
+export function isDeadlock({ chain }: Outcome): boolean {
+  return chain.at(-1)?.code === "dependency-deadlock";
+}
+
+/**
+ * The subject waits on something else, whose own outcome carries the chain on.
+ * `wayOut` is the advice if this link turns out to close a cycle.
+ */
+export function waitingOn(link: Cause, dependency: Outcome, consequence: Text, wayOut?: Advice): Outcome {
   if (dependency.state === "progressing") {
     return progressing(text`${link.message} That is still under way.`, [link, ...dependency.chain]);
   }
-  if (dependency.chain.length === 0) return stuck(link);
-  const isCycle = dependency.chain.at(-1)?.code === "dependency-deadlock";
-  return { state: "stuck", chain: [link, ...dependency.chain], consequence: isCycle ? undefined : consequence };
+  const [next] = dependency.chain;
+  if (!next) return stuck(link);
+  if (next.code === "dependency-deadlock") {
+    return stuck(link, {
+      ...next,
+      message: text`${unfinished(next.message)}, and cannot start while ${consequence}.`,
+      namespace: link.namespace,
+      advice: wayOut ? [wayOut] : [],
+    });
+  }
+  return {
+    state: "stuck",
+    chain: [link, ...dependency.chain],
+    consequence: isDeadlock(dependency) ? undefined : consequence,
+  };
 }
 
 export function summaryOf({ summary, chain, consequence }: Outcome): Text {

@@ -46,3 +46,17 @@ export function heard(now: number, event: ClusterEvent): Text {
   const times = event.count > 1 ? `${event.count} times, last ` : "";
   return text`${quote(event.message)} (${event.reporter && `${event.reporter}, `}${times}${ago(now, event.lastSeen)})`;
 }
+
+const GIST_AT_MOST = 140;
+
+/** The end of a nested error, where its cause is: short enough for a first line. */
+export function gist(words: string): Text {
+  const clauses = words
+    .replace(/\s+/g, " ")
+    .trim()
+    .split(/(?<=:|desc =) /);
+  const tails = clauses.map((_, index) => clauses.slice(-1 - index).join(" "));
+  const fitting = tails.slice(0, 3).filter((tail) => tail.length <= GIST_AT_MOST);
+  const tail = fitting.find(({ length }) => length >= 40) ?? fitting.at(-1) ?? `${tails[0]?.slice(0, GIST_AT_MOST)} …`;
+  return [quote(tail.replace(/\.$/, ""))];
+}

@@ -12,6 +12,7 @@ import { kindOfTaint } from "./known-taints.js";
 import { distanceOf, obstaclesOn } from "./obstacles.js";
 import { amountOf, codes, figureOf, taintCode } from "./phrases.js";
 import { code, names, type Text, text } from "./text.js";
+import { counted } from "./words.js";
 
 export interface PlacementGroup {
   readonly nodes: readonly string[];
@@ -85,7 +86,7 @@ function describe(blocker: Blocker, alike: readonly Blocker[]): Text {
     case "VolumeRestrictions":
       return text`${blocker.reason === "disk" ? text`disk ${code(blocker.disk.id)}` : text`claim ${blocker.claim}`} is in use by ${pods()}`;
     case "NodeVolumeLimits":
-      return text`would pass the limit of ${blocker.limit} volumes of ${code(blocker.driver)}`;
+      return text`would pass the limit of ${counted(blocker.limit, "volume")} of ${code(blocker.driver)}`;
     case "VolumeBinding":
       if (blocker.reason === "claim-missing") return text`claim ${code(blocker.claimName)} was not found`;
       return text`claim ${blocker.claim} ${blocker.reason === "node-conflict" ? text`has a volume that needs ${code(formatSelector(blocker.unmet))}` : CLAIM_TROUBLES[blocker.reason]}`;

@@ -11,7 +11,8 @@ export interface SchedulerView {
   /** Reasons that no default filter gives: an extender's, or a profile's own plugin's. */
   readonly foreignReasons: readonly string[];
   readonly blamesDevices: boolean;
-  /** It blames a filter that we find on no node. */
+  readonly seesNoNodes: boolean;
+  /** It blames a filter that we find on no node, or failed for a reason that is no filter's. */
   readonly differs: boolean;
 }
 
@@ -25,13 +26,15 @@ export function schedulerView({ snapshot }: Inquiry, pod: Pod, { verdicts }: Pla
       .eventsAbout(pod)
       .find(({ reason, reporter }) => reason === "FailedScheduling" && !/karpenter/i.test(reporter))?.message;
   if (!said) return undefined;
-  const reasons = parseSchedulerMessage(said)?.reasons ?? [];
+  const parsed = parseSchedulerMessage(said);
+  const reasons = parsed?.reasons ?? [];
   const isOurs = (filter: string): boolean =>
     verdicts.some(({ blockers }) => blockers.some((blocker) => blocker.filter === filter));
   return {
     message: said.replace(/ (?:no new claims to deallocate, )?preemption: .*/s, ""),
     foreignReasons: reasons.filter(({ filter }) => !filter).map((reason) => reason.text),
     blamesDevices: reasons.some(({ filter }) => filter === "DynamicResources"),
-    differs: reasons.some(({ filter }) => !filter || !isOurs(filter)),
+    seesNoNodes: parsed?.nodeCount === 0,
+    differs: !parsed || reasons.some(({ filter }) => !filter || !isOurs(filter)),
   };
 }

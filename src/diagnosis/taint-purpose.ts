@@ -12,7 +12,15 @@ import { code, type Text, text } from "./text.js";
 export type Fence = "relied-on" | "pool" | "no-execute" | "words";
 
 const FENCE_WORDS =
-  /dedicat|reserv|exclusiv|quarantin|isolat|compromis|forensic|secur|incident|fault|broken|defect|corrupt|unhealthy|decommission|retir|tenant|gpu|do.?not|(?:^|[^a-z])(?:only|bad|pci|team|purpose|workload|role|pool|sku|spot|windows|hold)(?:[^a-z]|$)/i;
+  /dedicat|reserv|exclusiv|isolat|secur|restrict|decommission|retir|tenant|gpu|do.?not|(?:^|[^a-z])(?:only|bad|pci|team|purpose|workload|role|pool|sku|spot|windows|hold)(?:[^a-z]|$)/i;
+
+const QUARANTINE_WORDS =
+  /quarantin|compromis|forensic|incident|investigat|suspect|breach|(?<!de)fault|degraded|broken|defect|corrupt|unhealthy/i;
+
+/** The taint says that something is wrong with the node, so a toleration is no safe way round it. */
+export function isQuarantine({ key, value = "" }: Taint): boolean {
+  return QUARANTINE_WORDS.test(`${key}=${value}`);
+}
 
 /** Pods on the node that name the taint's key. One that tolerates everything did not choose it. */
 export function podsRelyingOn(snapshot: Snapshot, node: Node, taint: Taint): Pod[] {
@@ -45,7 +53,7 @@ export function fencesOf(snapshot: Snapshot, node: Node, taint: Taint): Fence[] 
     "relied-on": podsRelyingOn(snapshot, node, taint).length > 0,
     pool: isDeclaredByPool(snapshot, node, taint),
     "no-execute": taint.effect === "NoExecute",
-    words: FENCE_WORDS.test(`${taint.key}=${taint.value ?? ""}`),
+    words: isQuarantine(taint) || FENCE_WORDS.test(`${taint.key}=${taint.value ?? ""}`),
   };
   return (Object.keys(signs) as Fence[]).filter((fence) => signs[fence]);
 }
@@ -60,8 +68,7 @@ export function kindOnNode(snapshot: Snapshot, node: Node, taint: Taint): TaintK
 
 /** The list of taints has one owner, so this tells who last changed any of them. */
 export function lastWritten({ now }: Inquiry, what: Text, writer: Writer | undefined): Text | undefined {
-  return (
-    writer &&
-    text`${what} last written by ${code(writer.manager)}${writer.at !== undefined && `, ${ago(now, writer.at)}`}.`
-  );
+  if (!writer) return undefined;
+  const isBystander = writer.manager === "kube-controller-manager";
+  return text`${what} last written by ${code(writer.manager)}${writer.at !== undefined && `, ${ago(now, writer.at)}`}${isBystander && "; it rewrites the whole list, so that does not say who set this one"}.`;
 }

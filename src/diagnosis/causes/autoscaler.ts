@@ -3,14 +3,14 @@ import type { NodePool } from "../../snapshot/kinds/karpenter.js";
 import type { Pod } from "../../snapshot/kinds/pod.js";
 import { refKey } from "../../snapshot/object-ref.js";
 import { type Requirement, satisfies } from "../../snapshot/selector.js";
-import { isTolerated } from "../../snapshot/taint.js";
-import { type Cause, cause } from "../cause.js";
+import { isTolerated, repels, type Taint } from "../../snapshot/taint.js";
+import { type Advice, type Cause, cause } from "../cause.js";
 import type { CauseCode } from "../codes.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Outcome, progressing } from "../outcome.js";
-import { ago, amountOf, heard } from "../phrases.js";
-import { kubectl } from "../snippets.js";
-import { code, join, quote, type Text, text } from "../text.js";
+import { ago, amountOf, heard, taintCode, titled } from "../phrases.js";
+import { kubectl, tolerationYaml } from "../snippets.js";
+import { code, join, quote, type Text, text, unfinished } from "../text.js";
 import { formatDuration } from "../words.js";
 
 /** An autoscaler's latest word on a pod. `limited`: a pool may suit the pod, but cannot grow. */
@@ -22,17 +22,21 @@ export interface Stance {
   readonly since: number;
 }
 
-const AT_MAXIMUM = /max (?:node group size|cluster|total)|exceed(?:s|ed)? limits|limits? (?:exceeded|reached)/i;
+const AT_MAXIMUM =
+  /max (?:node group size|cluster|total)|exceed(?:s|ed)? limits|limits? (?:exceeded|reached|have been exhausted)/i;
 const FAILED_TO_GROW = /backoff|not ready for scale-up|quota|out of resources|insufficient capacity|unfulfillable/i;
-const CURED_BY_A_NODE: readonly CauseCode[] = [
+const LACK_OF_ROOM: readonly CauseCode[] = [
   "insufficient-resources",
   "too-many-pods",
   "no-nodes",
+  "node-being-removed",
+];
+/** Where the autoscaler finds that a new node would break the same rule, the rule stays the story. */
+const CURED_BY_A_NODE: readonly CauseCode[] = [
   "host-port-conflict",
   "pod-anti-affinity",
   "topology-spread",
   "volume-limit",
-  "node-being-removed",
 ];
 const CURED_BY_A_POOL: readonly CauseCode[] = [
   "node-selector-mismatch",
@@ -56,8 +60,11 @@ function isRefusal(event: ClusterEvent): boolean {
   );
 }
 
-export function stanceOn({ snapshot }: Inquiry, pod: Pod): Stance | undefined {
-  const events = snapshot.eventsAbout(pod);
+export function stanceOn({ snapshot, now, patience }: Inquiry, pod: Pod): Stance | undefined {
+  // An autoscaler repeats a refusal every few minutes for as long as it holds.
+  const events = snapshot
+    .eventsAbout(pod)
+    .filter((each) => !isRefusal(each) || now - each.lastSeen <= 2 * patience.slow);
   const event = events.find((each) => isAdding(each) || isRefusal(each));
   if (!event) return undefined;
   const isLimited =
@@ -110,10 +117,17 @@ function poolTrouble(pool: NodePool, pod: Pod): Text | undefined {
   );
 }
 
-function poolsFor({ snapshot }: Inquiry, pod: Pod): NodePool[] {
+function barringTaint({ taints }: NodePool, pod: Pod): Taint | undefined {
+  return taints.find((taint) => repels(taint) && !isTolerated(taint, pod.spec.tolerations));
+}
+
+function poolsFor(inquiry: Inquiry, pod: Pod): NodePool[] {
+  return poolsWithLabels(inquiry, pod).filter((pool) => !barringTaint(pool, pod));
+}
+
+function poolsWithLabels({ snapshot }: Inquiry, pod: Pod): NodePool[] {
   return snapshot
     .all("NodePool")
-    .filter((pool) => pool.taints.every((taint) => isTolerated(taint, pod.spec.tolerations)))
     .filter((pool) =>
       [...pod.spec.nodeSelector].every(([key, value]) => poolOffers(pool, { key, operator: "In", values: [value] })),
     );
@@ -135,32 +149,56 @@ function claimTrouble(
   };
 }
 
-function cannotHelp(inquiry: Inquiry, pod: Pod, stance: Stance): Cause {
+/** An autoscaler's refusal: the link, and its gist as a clause that can follow what the pod lacks. */
+interface Refusal {
+  readonly link: Cause;
+  readonly clause: Text;
+}
+
+function verdictOf(inquiry: Inquiry, pod: Pod, { is, by, event, since }: Stance): readonly [Text, Advice] {
+  if (is === "adding")
+    return [
+      text`set out to add a node ${ago(inquiry.now, since)}, but none has come`,
+      { message: text`Find out why the new machine did not start or join: quota, capacity, or its bootstrap.` },
+    ];
+  if (AT_MAXIMUM.test(event.message))
+    return [
+      text`cannot add a node: its pool is at its maximum size`,
+      { message: text`Raise the pool's ${by === "Karpenter" ? "limits" : "maximum"}, or free room.` },
+    ];
+  if (is === "limited")
+    return [
+      text`failed to add a node`,
+      { message: text`Find out why the last scale-up failed: cloud quota and capacity are common.` },
+    ];
+  const [pool] = poolsFor(inquiry, pod).length === 0 ? poolsWithLabels(inquiry, pod) : [];
+  const taint = pool && barringTaint(pool, pod);
+  if (taint)
+    return [
+      text`cannot use NodePool ${pool}, whose taint ${taintCode(taint)} is not tolerated`,
+      {
+        message: text`If the pod belongs in that pool, add this toleration to ${titled(inquiry.workloadOf(pod))}.`,
+        yaml: tolerationYaml(taint),
+      },
+    ];
+  return [
+    text`has no pool whose nodes would suit the pod`,
+    { message: text`Add a pool that suits the pod, or change what the pod asks for.` },
+  ];
+}
+
+function cannotHelp(inquiry: Inquiry, pod: Pod, stance: Stance): Refusal {
   const { by, event } = stance;
   const pools = by === "Karpenter" ? poolsFor(inquiry, pod) : [];
-  let [verdict, fix] = [
-    "has no pool whose nodes would suit it",
-    "Add a pool that suits the pod, or change what the pod asks for.",
-  ];
-  if (stance.is === "adding")
-    [verdict, fix] = [
-      `set out to add one ${ago(inquiry.now, stance.since)}, but none has come`,
-      "Find out why the new machine did not start or join: quota, capacity, or its bootstrap.",
-    ];
-  else if (AT_MAXIMUM.test(event.message))
-    [verdict, fix] = ["cannot add one: it is at its maximum size", "Raise the pool's maximum, or free room."];
-  else if (stance.is === "limited")
-    [verdict, fix] = [
-      "failed to add one",
-      "Find out why the last scale-up failed: cloud quota and capacity are common.",
-    ];
+  const [verdict, fix] = verdictOf(inquiry, pod, stance);
+  const clause = text`${by} ${verdict}`;
   const status = kubectl("describe", {
     kind: "ConfigMap",
     namespace: "kube-system",
     name: "cluster-autoscaler-status",
   });
-  return cause("autoscaler-cannot-help", {
-    message: text`no node can take ${inquiry.who(pod)}, and ${by} ${verdict}.`,
+  const link = cause("autoscaler-cannot-help", {
+    message: text`${clause}.`,
     evidence: join([
       heard(inquiry.now, event),
       claimTrouble(inquiry, stance)?.evidence,
@@ -169,22 +207,25 @@ function cannotHelp(inquiry: Inquiry, pod: Pod, stance: Stance): Cause {
     objects: pools,
     identity: `${by} ${stance.is === "unable" ? refKey(inquiry.workloadOf(pod)) : stance.is}`,
     namespace: pod.namespace,
-    advice: [{ message: [fix], command: by === "Karpenter" ? "kubectl get nodepools,nodeclaims -o wide" : status }],
+    advice: [{ ...fix, command: by === "Karpenter" ? "kubectl get nodepools,nodeclaims -o wide" : status }],
   });
+  return { link, clause };
 }
 
 /** Karpenter's events expire or may be unreadable, while its pools still show that none can grow. */
-function spentPools(inquiry: Inquiry, pod: Pod): Cause | undefined {
+function spentPools(inquiry: Inquiry, pod: Pod): Refusal | undefined {
   const pools = poolsFor(inquiry, pod);
   const troubles = pools.map((pool) => poolTrouble(pool, pod));
   if (pools.length === 0 || troubles.includes(undefined)) return undefined;
-  return cause("autoscaler-cannot-help", {
-    message: text`no node can take ${inquiry.who(pod)}, and none of Karpenter's pools that suit it can grow.`,
+  const clause = text`none of Karpenter's pools that suit the pod can grow`;
+  const link = cause("autoscaler-cannot-help", {
+    message: text`${clause}.`,
     evidence: join(troubles.slice(0, 3)),
     objects: pools,
     identity: "Karpenter limited",
     advice: [{ message: text`Raise the pool's limits, or mend it.`, command: "kubectl get nodepools -o wide" }],
   });
+  return { link, clause };
 }
 
 /** Adds what an autoscaler is doing, or cannot do, to the outcome for a pod that fits no node. */
@@ -204,10 +245,17 @@ export function withAutoscaler(inquiry: Inquiry, pod: Pod, outcome: Outcome): Ou
   const refusal = stance ? cannotHelp(inquiry, pod, stance) : spentPools(inquiry, pod);
   if (!refusal || outcome.state !== "stuck") return outcome;
   // An autoscaler comments on every waiting pod. It is the story only where a new node is the cure.
-  const isPoolAtFault =
-    outcome.isSuppliable || (stance?.is !== "unable" && CURED_BY_A_POOL.includes(root) && !outcome.isSlip);
-  const isRoot = !outcome.consequence && (CURED_BY_A_NODE.includes(root) || isPoolAtFault);
-  return isRoot
-    ? { state: "stuck", chain: [...outcome.chain, refusal] }
-    : { ...outcome, findings: [...(outcome.findings ?? []), { ...refusal, advice: [] }] };
+  const wouldSuit = stance?.is !== "unable";
+  const isCure =
+    LACK_OF_ROOM.includes(root) ||
+    outcome.needsOtherPool ||
+    (wouldSuit && !outcome.isSlip && [...CURED_BY_A_NODE, ...CURED_BY_A_POOL].includes(root));
+  const last = outcome.chain.at(-1);
+  if (!isCure || !last || outcome.consequence)
+    return { ...outcome, findings: [...(outcome.findings ?? []), { ...refusal.link, advice: [] }] };
+  return {
+    state: "stuck",
+    chain: [...outcome.chain, refusal.link],
+    summary: text`${unfinished(last.message)}, and ${refusal.clause}.`,
+  };
 }

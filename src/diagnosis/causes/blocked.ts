@@ -1,17 +1,20 @@
 import type { Blocker } from "../../scheduler/blockers.js";
 import type { Pod } from "../../snapshot/kinds/pod.js";
-import { refKey } from "../../snapshot/object-ref.js";
-import type { Cause } from "../cause.js";
+import type { Advice, Cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
-import { type Lead, leadOf, type Obstacle } from "../obstacles.js";
+import { isControlPlane, isHealthy } from "../node-roles.js";
+import { type Lead, leadOf, nodesOf, type Obstacle } from "../obstacles.js";
 import { after, type Outcome, stuck } from "../outcome.js";
-import { code, text } from "../text.js";
+import { taintCode } from "../phrases.js";
+import { tolerationYaml } from "../snippets.js";
+import { isQuarantine, kindOnNode } from "../taint-purpose.js";
+import { code, type Text, text, unfinished } from "../text.js";
 import { deviceBlocked } from "./device-claims.js";
 import { hostPortConflict, interPodRule, topologySpread } from "./neighbours.js";
 import { shortOfResources } from "./resources.js";
 import { rolloutHoldsPlace } from "./rollout.js";
 import { selectorMismatch } from "./selectors.js";
-import { cordoned, tainted, untoleratedTaint } from "./taints.js";
+import { cordoned, isInCycle, tainted, untoleratedTaint } from "./taints.js";
 import { unknown } from "./unknown.js";
 import { volumeBinding, volumeElsewhere, volumeLimit, volumeRestricted, volumeTies } from "./volumes.js";
 
@@ -90,6 +93,51 @@ function volumeBehind(inquiry: Inquiry, pod: Pod, { obstacle, others }: Lead): C
   return tie ? [volumeTies(tie.claim, tie.volume, [tie.unmet].flat())] : [];
 }
 
+/** Where the pod's own rules leave it only the nearest nodes, a clause that says so. */
+function confinement(inquiry: Inquiry, pod: Pod, lead: Lead): Text | undefined {
+  const near = new Set(nodesOf(lead));
+  const rest = inquiry.placementOf(pod).verdicts.filter(({ node }) => !near.has(node));
+  const isAll = (test: (blocker: Blocker) => boolean): boolean =>
+    rest.length > 0 && rest.every(({ blockers }) => blockers.some(test));
+  if (isAll((blocker) => "volume" in blocker)) return text`the pod's volume rules out every other node`;
+  if (isAll((blocker) => blocker.filter === "NodeAffinity" && blocker.reason !== "pinned"))
+    return text`no other node has the labels that the pod asks for`;
+  return isAll((blocker) => blocker.filter === "InterPodAffinity" && blocker.reason === "affinity")
+    ? text`the pod's affinity rules out every other node`
+    : undefined;
+}
+
+/** What the root cause's own sentence would leave out: a second blocker, or why the other nodes do not count. */
+function fullSummary(inquiry: Inquiry, pod: Pod, lead: Lead, { chain, consequence }: Outcome): Text | undefined {
+  const root = chain.at(-1);
+  if (!root || consequence || chain.length > 1 || lead.obstacle.distance === 0) return undefined;
+  if (lead.obstacle.blocker.filter === "NodeAffinity") return undefined;
+  const also = lead.others.find(({ taintKind }) => taintKind?.family === "custom" || taintKind?.family === "cordon");
+  if (also) {
+    const what =
+      also.blocker.filter === "TaintToleration"
+        ? text`also has the taint ${taintCode(also.blocker.taint)}`
+        : "is also cordoned";
+    return text`${unfinished(root.message)}; ${also.node} ${what}.`;
+  }
+  const confined = confinement(inquiry, pod, lead);
+  return confined && text`${unfinished(root.message)}; ${confined}.`;
+}
+
+/** A pod that lacks only room may fit on a node that is kept for others. */
+function reservedRoom(inquiry: Inquiry, pod: Pod): Advice[] {
+  for (const verdict of inquiry.placementOf(pod).verdicts) {
+    const [blocker] = verdict.blockers;
+    if (verdict.blockers.length > 1 || blocker?.filter !== "TaintToleration") continue;
+    const [{ node }, kind] = [verdict, kindOnNode(inquiry.snapshot, verdict.node, blocker.taint)];
+    const isOpen = kind.family === "custom" ? !isQuarantine(blocker.taint) : kind.family === "owned" && !kind.instead;
+    if (!isOpen || isControlPlane(node) || !isHealthy(node)) continue;
+    const message = text`Node ${node} has the room, behind the taint ${taintCode(blocker.taint)}. If the pod belongs there, add this toleration.`;
+    return [{ message, yaml: tolerationYaml(blocker.taint) }];
+  }
+  return [];
+}
+
 const HELD_BY_PODS = [
   "NodeResourcesFit",
   "NodePorts",
@@ -105,21 +153,31 @@ export function blockedEverywhere(inquiry: Inquiry, pod: Pod): Outcome {
   if (!lead) return stuck(unknown(inquiry, pod, text`${inquiry.who(pod)} has no node.`, []));
   const { obstacle, others } = lead;
   const outcome = explainObstacle(inquiry, pod, lead);
-  const isAboutTheNode = obstacle.distance > 0 && obstacle.blocker.filter !== "NodeAffinity";
+  // Beside a claim that fails everywhere, or on a node that is not for the pod, other obstacles are beside the point.
+  const isForOthers = obstacle.taintKind?.family === "owned" && obstacle.taintKind.instead !== undefined;
+  const isAboutTheNode = obstacle.distance > 0 && obstacle.blocker.filter !== "NodeAffinity" && !isForOthers;
+  const spread = spreadBehind(inquiry, pod, lead);
   const symptoms = [
     ...volumeBehind(inquiry, pod, lead),
-    ...spreadBehind(inquiry, pod, lead),
     ...(isAboutTheNode ? others.toReversed().flatMap((other) => mention(inquiry, pod, other)) : []),
   ];
   const rollout =
     outcome.state === "stuck" && HELD_BY_PODS.includes(obstacle.blocker.filter)
       ? rolloutHoldsPlace(inquiry, pod)
       : undefined;
-  const whole = after(symptoms, rollout ? { state: "stuck", chain: [...outcome.chain, rollout] } : outcome);
+  if (rollout) return after([...spread, ...symptoms, ...outcome.chain], stuck(rollout));
+  const root = outcome.chain.at(-1);
+  const isFull = root?.code === "insufficient-resources" || root?.code === "too-many-pods";
+  // Other nodes have the room, so the constraint says more than the shortage does.
+  if (isFull && spread[0]) {
+    const summary = text`${unfinished(spread[0].message)} for lack of room.`;
+    return { state: "stuck", chain: [...symptoms, ...outcome.chain, ...spread], summary };
+  }
+  const chain = isFull
+    ? [...outcome.chain.slice(0, -1), { ...root, advice: [...root.advice, ...reservedRoom(inquiry, pod)] }]
+    : outcome.chain;
+  const summary = outcome.summary ?? fullSummary(inquiry, pod, lead, outcome);
   // A pod that should itself lift the taint needs a toleration, not a node without the taint.
-  const root = whole.chain.at(-1);
-  const isOwnFault =
-    root?.code === "dependency-deadlock" &&
-    root.objects.some((each) => refKey(each) === refKey(inquiry.workloadOf(pod)));
-  return { ...whole, lever: others.length === 0 && obstacle.taintKind && !isOwnFault ? obstacle : undefined };
+  const isLever = others.length === 0 && obstacle.taintKind && !isInCycle(inquiry, pod, outcome);
+  return after([...spread, ...symptoms], { ...outcome, chain, summary, lever: isLever ? obstacle : undefined });
 }

@@ -3,15 +3,17 @@ import { compareRefs, refKey } from "../../snapshot/object-ref.js";
 import { formatAmount } from "../../snapshot/quantity.js";
 import { matchesSelector } from "../../snapshot/selector.js";
 import { type Advice, type Cause, cause } from "../cause.js";
-import { controllerState, readLogs } from "../components.js";
+import { type ComponentState, controllerState, readLogs } from "../components.js";
 import type { Inquiry } from "../inquiry.js";
 import { likelyMeant } from "../near.js";
 import { after, type Outcome, progressing, stuck } from "../outcome.js";
-import { codes, heard } from "../phrases.js";
+import { codes, gist, heard } from "../phrases.js";
 import { kubectl, yaml } from "../snippets.js";
 import { code, join, type Text, text } from "../text.js";
 import { followComponent } from "./node-agent.js";
-import { storageDriver } from "./storage-drivers.js";
+import { ANY_PROVISIONER, storageDriver } from "./storage-drivers.js";
+
+const NO_CLASS = /storageclass\S* "[^"]*" not found|no storage class is set/;
 
 export function claimUnbound(claim: Claim, why: Text, evidence?: Text, advice?: Advice): Cause {
   return cause("claim-unbound", {
@@ -55,7 +57,7 @@ export function noVolumeMatches({ snapshot }: Inquiry, claim: Claim): Cause {
     claim,
     claim.volumeName
       ? text`asks for the volume ${code(claim.volumeName)}, and is not bound to it`
-      : text`has no volume: none that is free matches it (${wanted}), and ${claim.className ? text`its class, ${code(claim.className)}, has no provisioner` : "it names no class to make one"}`,
+      : text`has no volume: none that is free matches it (${wanted}), and ${claim.className ? text`its class, ${code(claim.className)}, has no provisioner` : claim.className === "" ? "it asks for no class to make one" : "it names no class, and the cluster has no default"}`,
     join(
       nearest.map(
         (volume) =>
@@ -72,9 +74,11 @@ export function noVolumeMatches({ snapshot }: Inquiry, claim: Claim): Cause {
 function classMissing({ snapshot }: Inquiry, claim: Claim): Cause {
   const classes = snapshot.all("StorageClass").sort(compareRefs);
   const { className } = claim;
-  const known = classes.map(({ name }) => name);
-  const choice =
-    likelyMeant(className ?? "", known) ?? (classes.find(({ isDefault }) => isDefault) ?? classes[0])?.name;
+  const handMade = snapshot
+    .all("PersistentVolume")
+    .filter((volume) => volume.phase === "Available" && volume.className);
+  const known = [...classes.map(({ name }) => name), ...handMade.map((volume) => volume.className)];
+  const choice = likelyMeant(className ?? "", known) ?? classes.find(({ isDefault }) => isDefault)?.name ?? known[0];
   const makeDefault =
     choice &&
     kubectl(
@@ -99,10 +103,11 @@ function classMissing({ snapshot }: Inquiry, claim: Claim): Cause {
               : text`Name a class in the claim.`,
             yaml: yaml({ spec: { storageClassName: choice } }),
           },
-          !className && {
-            message: text`Or make a class the default, for every claim that names none, this one included.`,
-            command: makeDefault,
-          },
+          !className &&
+            classes.length > 0 && {
+              message: text`Or make a class the default, for every claim that names none, this one included.`,
+              command: makeDefault,
+            },
         ]
       : [
           {
@@ -112,17 +117,30 @@ function classMissing({ snapshot }: Inquiry, claim: Claim): Cause {
   });
 }
 
+function provisionerState(inquiry: Inquiry, provisioner: string): ComponentState {
+  const kinds = ["Deployment", "StatefulSet"] as const;
+  const named = controllerState(inquiry, storageDriver(provisioner, "the provisioner"), kinds);
+  const isOnlyOne = inquiry.snapshot.all("StorageClass").every((each) => each.provisioner === provisioner);
+  // With one provisioner in the cluster, a failing workload that is plainly a provisioner is taken for it.
+  const unnamed = named.is === "absent" && isOnlyOne ? controllerState(inquiry, ANY_PROVISIONER, kinds) : undefined;
+  return unnamed?.is === "down" ? unnamed : named;
+}
+
 function awaitsProvisioner(inquiry: Inquiry, claim: Claim, { provisioner }: StorageClass): Outcome {
-  const events = inquiry.snapshot.eventsAbout(claim);
+  // The class exists by now, so a complaint that it does not is history.
+  const events = inquiry.snapshot.eventsAbout(claim).filter(({ message }) => !NO_CLASS.test(message));
   const symptom = claimUnbound(claim, text`waits for the provisioner ${code(provisioner)} to make its volume`);
   const failure = events.find(({ reason }) => reason === "ProvisioningFailed" || reason === "ProvisioningSucceeded");
   const link = (message: Text, advice: Cause["advice"] = []): Cause =>
     cause("provisioner-not-running", { message, objects: [], identity: provisioner, advice });
-  const state = controllerState(inquiry, storageDriver(provisioner, "the provisioner"), ["Deployment", "StatefulSet"]);
+  const state = provisionerState(inquiry, provisioner);
   const followed = followComponent(inquiry, {
     state,
     link: (clause) => link(text`the provisioner ${code(provisioner)} ${clause}.`),
     consequence: text`the provisioner ${code(provisioner)} makes no volumes`,
+    wayOut: {
+      message: text`Give the provisioner's own claim another storage class, or a PersistentVolume made by hand.`,
+    },
   });
   if (followed) return after([symptom], followed);
   if (failure?.type === "Warning") {
@@ -133,7 +151,7 @@ function awaitsProvisioner(inquiry: Inquiry, claim: Claim, { provisioner }: Stor
     return stuck(
       claimUnbound(
         claim,
-        text`has no volume, because the provisioner ${code(provisioner)} fails to make one`,
+        text`has no volume, because the provisioner ${code(provisioner)} fails to make one: ${gist(failure.message)}`,
         heard(inquiry.now, failure),
         advice,
       ),
@@ -186,10 +204,7 @@ export function unboundClaim(inquiry: Inquiry, claim: Claim): Outcome {
   const warning = snapshot
     .eventsAbout(claim)
     .find(({ reason }) => reason === "ProvisioningFailed" || reason === "FailedBinding");
-  if (
-    !snapshot.knows("StorageClass") &&
-    !/storageclass.* not found|no storage class is set/.test(warning?.message ?? "")
-  ) {
+  if (!snapshot.knows("StorageClass") && !NO_CLASS.test(warning?.message ?? "")) {
     return stuck(
       claimUnbound(
         claim,
@@ -199,10 +214,14 @@ export function unboundClaim(inquiry: Inquiry, claim: Claim): Outcome {
       ),
     );
   }
-  // A class name with no StorageClass is how hand-made volumes are paired with claims.
-  const isPairedByHand =
-    className !== undefined &&
-    snapshot.all("PersistentVolume").some((volume) => volume.className === className && volume.phase !== "Bound");
+  // Hand-made volumes are paired with claims by a class name with no StorageClass, or by none. Provisioned ones are `pvc-UID`.
+  const isPairedByHand = snapshot
+    .all("PersistentVolume")
+    .some(
+      (volume) =>
+        volume.className === (className ?? "") &&
+        (className ? !volume.name.startsWith("pvc-") : volume.phase !== "Bound"),
+    );
   return isPairedByHand
     ? stuck(noVolumeMatches(inquiry, claim))
     : stuck(claimUnbound(claim, text`has no volume`), classMissing(inquiry, claim));

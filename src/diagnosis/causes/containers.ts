@@ -4,7 +4,7 @@ import { refKey } from "../../snapshot/object-ref.js";
 import { type Advice, type Cause, cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Outcome, progressing, stuck } from "../outcome.js";
-import { heard, titled } from "../phrases.js";
+import { gist, heard, titled } from "../phrases.js";
 import { kubectl } from "../snippets.js";
 import { code, join, quote, type Text, text } from "../text.js";
 import { counted, formatDuration } from "../words.js";
@@ -33,8 +33,12 @@ function imageTrouble(
   waiting: NonNullable<ContainerStatus["waiting"]>,
 ): Outcome {
   const events = inquiry.snapshot.eventsAbout(pod);
+  // A runtime may spell a short name out in full.
   const event = events.find(
-    ({ reason, message }) => /^(?:Failed|InspectFailed)$/.test(reason) && message.includes(`"${image}"`),
+    ({ reason, message }) =>
+      /^(?:Failed|InspectFailed)$/.test(reason) &&
+      !message.includes("Back-off pulling") &&
+      (message.includes(`"${image}"`) || message.includes(`/${image}`)),
   );
   const said = text`The kubelet says: ${quote(waiting.message || waiting.reason)}`;
   // A back-off's own message often names no cause; the last failure's event does.
@@ -77,16 +81,20 @@ function cannotStart(
   container: Container,
   { reason, message }: NonNullable<ContainerStatus["waiting"]>,
 ): Outcome {
-  const said = text`The kubelet says: ${quote(message || reason)}`;
+  const said = text`The kubelet says ${code(reason)}: ${quote(message || reason)}`;
   const missing = referenceNamedIn(inquiry, pod, message, said);
   if (missing) return stuck(missing);
+  const wrongBuild = /exec format error/.test(message)
+    ? pullFailure(inquiry, pod, container.image, message, said)
+    : undefined;
+  if (wrongBuild) return stuck(wrongBuild);
   const link = cause(reason === "CreateContainerConfigError" ? "kubelet-rejected" : "container-crashing", {
     ...about(inquiry, pod, container),
-    message: text`${named(inquiry, pod, container)} cannot be started (${code(reason)}).`,
+    message: text`${named(inquiry, pod, container)} cannot be started: ${gist(message.replace(/ \(pod: .*/, "") || reason)}.`,
     evidence: said,
     advice: [
       {
-        message: text`Correct what the kubelet names in ${titled(inquiry.workloadOf(pod))}: the command, a mount or the security context.`,
+        message: text`Check the command, the mounts and the security context of ${code(container.name)} in ${titled(inquiry.workloadOf(pod))}.`,
       },
     ],
   });
@@ -97,12 +105,12 @@ function cannotStart(
 function crashAdvice(pod: Pod, { name }: Container, status: ContainerStatus, exit: Termination | undefined): Advice {
   const command = kubectl("logs", pod, "-c", name, ...(status.terminated ? [] : ["--previous"]));
   if (exit?.reason === "OOMKilled")
-    return { message: text`It ran out of memory. Raise its memory limit, or find what uses so much.`, command };
+    return { message: text`Raise the memory limit of container ${code(name)}, or find what uses so much.`, command };
   return {
     message:
       exit?.exitCode === 0
-        ? text`Its command ends without an error, and is restarted. Keep it running, or use a Job.`
-        : text`Read the log of its last run.`,
+        ? text`The command of container ${code(name)} ends without an error, and is restarted. Keep it running, or use a Job.`
+        : text`Read the log of the last run of container ${code(name)}.`,
     command,
   };
 }
@@ -155,7 +163,10 @@ export function containerTrouble(inquiry: Inquiry, pod: Pod): Outcome | undefine
     if (waiting && START_REASONS.test(waiting.reason)) return cannotStart(inquiry, pod, container, waiting);
     if (!isCrashing(inquiry, status)) continue;
     const crash = crashing(inquiry, pod, container, status);
-    const slip = undersizedSlip(inquiry, pod);
+    const exit = status.terminated ?? status.lastTerminated;
+    const slip = /^(?:OOMKilled|StartError|ContainerCannotRun)$/.test(exit?.reason ?? "")
+      ? undersizedSlip(inquiry, pod)
+      : undefined;
     const chain = slip ? [crash, slip] : [crash];
     if (pod.phase !== "Pending" || container.role === "main") return { state: "failing", chain };
     const held = cause("init-container-waiting", {
@@ -170,7 +181,9 @@ export function containerTrouble(inquiry: Inquiry, pod: Pod): Outcome | undefine
 /** An init container that runs on, or a sidecar that has not passed its start-up probe. */
 export function initRunning(inquiry: Inquiry, pod: Pod): Outcome | undefined {
   const running = containersOf(pod).filter(({ container, status }) => container.role !== "main" && status.running);
-  const current = running.find(({ container, status }) => container.role === "init" || !status.started);
+  const current =
+    running.find(({ container }) => container.role === "init") ??
+    running.find(({ status }) => !status.started && !status.ready);
   if (!current) return undefined;
   const { container, status } = current;
   const since = status.running?.startedAt ?? pod.scheduledAt;
@@ -178,7 +191,10 @@ export function initRunning(inquiry: Inquiry, pod: Pod): Outcome | undefined {
     ...about(inquiry, pod, container),
     message: text`${named(inquiry, pod, container)} has run for ${formatDuration(inquiry.now - (since ?? inquiry.now))} without ${container.role === "init" ? "finishing" : "passing its start-up probe"}, and the other containers wait for it.`,
     advice: [
-      { message: text`Its log should say what it waits for.`, command: kubectl("logs", pod, "-c", container.name) },
+      {
+        message: text`Read the log of ${code(container.name)} to see what it waits for.`,
+        command: kubectl("logs", pod, "-c", container.name),
+      },
     ],
   });
   return inquiry.isWithin("quick", since) ? progressing(link.message, [link]) : stuck(link);

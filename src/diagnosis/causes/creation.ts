@@ -1,13 +1,14 @@
 import { conditionOf } from "../../snapshot/kinds/fields.js";
 import type { Workload } from "../../snapshot/kinds/workload.js";
-import { refKey } from "../../snapshot/object-ref.js";
+import { compareRefs, refKey } from "../../snapshot/object-ref.js";
+import { podsOf } from "../../snapshot/ownership.js";
 import { selectorOf } from "../../snapshot/selector.js";
 import { type Advice, type Cause, cause } from "../cause.js";
-import { type ComponentState, controllerState, readLogs, stateOfPods } from "../components.js";
+import { type ComponentState, readLogs, stateOfPods } from "../components.js";
 import type { Inquiry } from "../inquiry.js";
 import { after, type Outcome, stuck } from "../outcome.js";
-import { codes, heard, titled } from "../phrases.js";
-import { kubectl, shell } from "../snippets.js";
+import { codes, gist, heard, titled } from "../phrases.js";
+import { kubectl, shell, yaml } from "../snippets.js";
 import { code, quote, series, type Text, text } from "../text.js";
 import { annotatedSelector, namespaceSelector } from "./namespace-selector.js";
 import { followComponent } from "./node-agent.js";
@@ -70,7 +71,7 @@ function quota(inquiry: Inquiry, { controller, words, evidence }: Refusal): Outc
     .filter(([resource]) => resource)
     .map(
       ([resource, amount]) =>
-        text`${amount} more ${code(resource)}, with ${used?.get(resource)} of ${limited?.get(resource)} used`,
+        text`${code(`${resource}=${amount}`)} more (${used?.get(resource)} of ${limited?.get(resource)} used)`,
     );
   const unset = [
     ...(/must specify (.*)/.exec(words)?.[1] ?? "").matchAll(/(?:^|[;,] ?)((?:limits\.|requests\.)?(?:cpu|memory))/g),
@@ -79,10 +80,11 @@ function quota(inquiry: Inquiry, { controller, words, evidence }: Refusal): Outc
     unset.length > 0
       ? text`requires every container to set ${codes(unset)}`
       : text`has no room${excess.length > 0 && text` for ${series(excess)}`}`;
+  const isInUse = [...(used?.values() ?? [])].some((amount) => amount !== "0");
   const fix =
     unset.length > 0
-      ? text`Set them in ${titled(workload)}, or add a LimitRange with defaults.`
-      : text`Raise the quota, lower the requests, or remove something that uses it.`;
+      ? text`Set ${codes(unset)} in ${titled(workload)}, or add a LimitRange with defaults.`
+      : text`Raise the quota ${code(name)}, or lower the requests${isInUse ? ", or remove something that uses the quota" : ": one pod is over the whole quota"}.`;
   return stuck(
     cause("quota", {
       message: text`${titled(workload)} cannot create its pods: the quota ${code(name)} ${why}.`,
@@ -91,6 +93,29 @@ function quota(inquiry: Inquiry, { controller, words, evidence }: Refusal): Outc
       identity: refKey(ref),
       namespace: controller.namespace,
       advice: [{ message: fix, command: kubectl("describe", ref) }],
+    }),
+  );
+}
+
+/** A cluster may keep a priority class for namespaces whose quota covers it, as GKE does the system ones. */
+function quotaScope(inquiry: Inquiry, { controller, words, evidence }: Refusal): Outcome | undefined {
+  if (!words.includes("insufficient quota to")) return undefined;
+  const [workload, { priorityClassName }] = [inquiry.workloadOf(controller), controller.template.spec];
+  const isPriority = priorityClassName !== undefined && words.includes("PriorityClass");
+  const scope = { scopeName: "PriorityClass", operator: "In", values: [priorityClassName] };
+  return stuck(
+    cause("quota", {
+      message: text`${titled(workload)} cannot create its pods: ${isPriority ? text`the priority class ${code(priorityClassName)}` : "what they use"} needs a quota that covers it, and the namespace has none.`,
+      evidence,
+      objects: [workload],
+      identity: `${controller.namespace} scope`,
+      namespace: controller.namespace,
+      advice: [
+        {
+          message: text`Add a ResourceQuota with that scope to the namespace${isPriority && ", or use another priority class"}.`,
+          yaml: isPriority ? yaml({ spec: { scopeSelector: { matchExpressions: [scope] } } }) : undefined,
+        },
+      ],
     }),
   );
 }
@@ -116,15 +141,35 @@ function missingReference(inquiry: Inquiry, { controller, words, evidence }: Ref
   return undefined;
 }
 
+const wordsOf = (name: string): string[] => name.split("-").filter((word) => word !== "svc" && word !== "service");
+
+/** Without the Service, the webhook is the workload in its namespace whose name is most like it. */
+function likelyBackend({ snapshot }: Inquiry, namespace: string, serviceName: string): Workload | undefined {
+  const candidates = [...snapshot.all("Deployment"), ...snapshot.all("StatefulSet"), ...snapshot.all("DaemonSet")]
+    .filter((each) => each.namespace === namespace)
+    .sort(compareRefs);
+  const isShared = namespace === "default" || namespace === "kube-system";
+  const likeness = ({ name }: Workload): number => {
+    const shared = wordsOf(name).filter((word) => wordsOf(serviceName).includes(word));
+    const isKin = shared.length > 0 && (!isShared || wordsOf(name)[0] === wordsOf(serviceName)[0]);
+    if (!isKin) return Number(!isShared && candidates.length === 1);
+    const isExact = wordsOf(name).join() === wordsOf(serviceName).join();
+    return (
+      4 * shared.length +
+      2 * Number(isExact || /webhook|admission|injector/.test(name)) +
+      Number(isExact || /controller/.test(name))
+    );
+  };
+  return candidates.filter((each) => likeness(each) > 0).sort((a, b) => likeness(b) - likeness(a))[0];
+}
+
 function webhookState(inquiry: Inquiry, namespace: string, serviceName: string): ComponentState {
   const { snapshot } = inquiry;
   const service = snapshot.get("Service", serviceName, namespace);
-  if (!service?.selector.size)
-    return controllerState(
-      inquiry,
-      { title: "its pod", pattern: new RegExp(`^${serviceName.replace(/-(?:svc|service)$/, "")}(?:-|$)`) },
-      ["Deployment", "StatefulSet"],
-    );
+  if (!service?.selector.size) {
+    const backend = likelyBackend(inquiry, namespace, serviceName);
+    return stateOfPods(inquiry, backend ? podsOf(snapshot, backend) : [], backend ? [backend] : []);
+  }
   const serves = (workload: Workload): boolean =>
     workload.namespace === namespace &&
     [...service.selector].every(([key, value]) => workload.template.labels.get(key) === value);
@@ -168,18 +213,22 @@ function webhookDown(inquiry: Inquiry, refusal: Refusal): Outcome | undefined {
     link: (clause) =>
       link(clause, [
         {
-          message: text`Bring the webhook's pod back. If it is itself refused, exempt its namespace in the webhook's configuration.`,
+          message: text`Bring the webhook's pod back. If it is no longer wanted, remove its configuration.`,
           command: list,
         },
       ]),
     consequence: text`the admission webhook ${code(name)} is down and pods are refused`,
+    wayOut: {
+      message: text`Exempt the namespace ${code(namespace)} in the webhook's configuration, or set its ${code("failurePolicy")} to ${code("Ignore")} until its pod runs.`,
+      command: list,
+    },
   });
   if (followed) return after([symptom], followed);
   return state.is === "ready"
     ? stuck(
         symptom,
         link(text`cannot be called, though its pod is ready`, [
-          { message: text`Check the webhook's certificate, and the network from the API server to it.` },
+          { message: text`Check the webhook's Service and certificate, and the network from the API server to it.` },
           readLogs(state.pod),
         ]),
       )
@@ -216,7 +265,7 @@ function otherDenial(inquiry: Inquiry, refusal: Refusal): Outcome {
     ?.slice(1)
     .find(Boolean);
   const fix = (what: Text): Advice => ({
-    message: text`${what} in ${titled(inquiry.workloadOf(controller))}, as the message says.`,
+    message: text`${what} in ${titled(inquiry.workloadOf(controller))}, as the API server's refusal asks.`,
   });
   if (level)
     return stuck(
@@ -224,7 +273,29 @@ function otherDenial(inquiry: Inquiry, refusal: Refusal): Outcome {
         inquiry,
         refusal,
         text`they break the namespace's Pod Security level ${code(level)}`,
-        fix(text`Set ${code("securityContext")}`),
+        /host namespaces|hostPath volumes|hostPort|privileged \(/.test(words)
+          ? {
+              message: text`The pods reach into the node, which no ${code("securityContext")} makes acceptable. Drop that access or, for a node agent that needs it, let its namespace run privileged pods.`,
+              command: kubectl(
+                "label",
+                { kind: "Namespace", name: controller.namespace },
+                "pod-security.kubernetes.io/enforce=privileged",
+                "--overwrite",
+              ),
+              risk: "high",
+            }
+          : fix(text`Set ${code("securityContext")}`),
+      ),
+    );
+  if (words.includes("unable to validate against any security context constraint"))
+    return stuck(
+      denied(
+        inquiry,
+        refusal,
+        text`no security context constraint (SCC) that its service account may use allows them`,
+        {
+          message: text`Drop the user id or the privileges that the pods ask for, or grant their service account an SCC that allows them.`,
+        },
       ),
     );
   if (policy)
@@ -245,7 +316,9 @@ function otherDenial(inquiry: Inquiry, refusal: Refusal): Outcome {
         fix(text`Change the requests and limits`),
       ),
     );
-  return stuck(denied(inquiry, refusal, text`the API server refuses them`, fix(text`Change the pod template`)));
+  return stuck(
+    denied(inquiry, refusal, text`the API server refuses them with ${gist(words)}`, fix(text`Change the pod template`)),
+  );
 }
 
 /** Why a controller that is short of pods cannot create them. */
@@ -254,6 +327,7 @@ export function cannotCreate(inquiry: Inquiry, controller: Workload): Outcome | 
   return (
     refusal &&
     (quota(inquiry, refusal) ??
+      quotaScope(inquiry, refusal) ??
       missingReference(inquiry, refusal) ??
       webhookDown(inquiry, refusal) ??
       selectorConflict(inquiry, refusal) ??

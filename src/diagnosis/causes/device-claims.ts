@@ -57,3 +57,11 @@ export function deviceBlocked(inquiry: Inquiry, pod: Pod, blocker: DeviceBlocker
     }
   }
 }
+
+/** For a pod that no scheduler has marked. A missing claim does that, and the claims could not be read. */
+export function unseenClaim(inquiry: Inquiry, pod: Pod): Outcome | undefined {
+  const name = pod.spec.resourceClaims.find(({ claimName }) => claimName)?.claimName;
+  if (!name || inquiry.snapshot.knows("ResourceClaim") || inquiry.isWithin("quick", pod.createdAt)) return undefined;
+  const message = text`the scheduler has not looked at ${inquiry.who(pod)}, as happens while its device claim ${code(name)} does not exist.`;
+  return stuck(deviceClaim(inquiry, pod, message));
+}

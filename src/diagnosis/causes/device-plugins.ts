@@ -1,7 +1,7 @@
 import type { Node } from "../../snapshot/kinds/node.js";
 import type { Pod } from "../../snapshot/kinds/pod.js";
 import { type Cause, cause } from "../cause.js";
-import { agentState, readLogs } from "../components.js";
+import { agentState, readLogs, runsOn } from "../components.js";
 import type { Inquiry } from "../inquiry.js";
 import type { Component } from "../known-taints.js";
 import { likelyMeant } from "../near.js";
@@ -22,7 +22,9 @@ function pluginFor(resource: string): Component {
   const vendor = `(?:${words.join("|") || "gpu"})`;
   return {
     title: "its device plugin",
-    pattern: new RegExp(`${vendor}.*(?:device-?plugin|gpu-plugin|-dp)|device-?plugin.*${vendor}`),
+    pattern: new RegExp(
+      `${vendor}.*(?:plugin|-dp)|device-?plugin.*${vendor}|^${/gpu/i.test(resource) ? "(?:gpu-)?" : ""}device-?plugin(?:-d\\w*)?$`,
+    ),
   };
 }
 
@@ -52,7 +54,8 @@ export function resourceNotOffered(inquiry: Inquiry, pod: Pod, lead: Lead, resou
     return { ...stuck(link(text`${lack}; it looks like a slip for ${code(meant)}.`, [fix])), isSlip: true };
   }
   const equipped = (offered.has(resource) ? nodesOf(lead) : nodes).find((node) => seemsEquipped(node, resource));
-  const node = equipped ?? lead.obstacle.node;
+  const plugin = pluginFor(resource);
+  const node = equipped ?? nodesOf(lead).find((each) => runsOn(inquiry, plugin, each)) ?? lead.obstacle.node;
   if (!resource.includes("/"))
     return stuck(
       link(text`${lack}.`, [
@@ -62,14 +65,12 @@ export function resourceNotOffered(inquiry: Inquiry, pod: Pod, lead: Lead, resou
         },
       ]),
     );
-  const plugin = pluginFor(resource);
   const found = agentState(inquiry, plugin, node);
   // A plugin that keeps away from nodes without the hardware is right to.
   const state = found.is === "elsewhere" && !equipped ? { is: "unseen" as const } : found;
   const followed = followComponent(inquiry, {
     state,
     node,
-    taintKey: "",
     link: (clause) => link(text`${lack}: on ${node}, its device plugin ${clause}.`),
     consequence: text`${node} offers no ${code(resource)}`,
   });

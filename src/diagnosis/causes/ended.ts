@@ -1,8 +1,8 @@
 import { conditionOf } from "../../snapshot/kinds/fields.js";
-import type { Pod } from "../../snapshot/kinds/pod.js";
+import { hasEnded, type Pod } from "../../snapshot/kinds/pod.js";
 import { refKey } from "../../snapshot/object-ref.js";
 import { findWorkload, podsOf } from "../../snapshot/ownership.js";
-import { cause } from "../cause.js";
+import { type Cause, cause } from "../cause.js";
 import { isForNode } from "../components.js";
 import type { Inquiry } from "../inquiry.js";
 import { fine, type Outcome, stuck } from "../outcome.js";
@@ -25,22 +25,37 @@ function isReplaced(inquiry: Inquiry, pod: Pod): boolean {
   if (workload?.desired === 0 && conditionOf(workload, "Failed")?.status !== "True") return true;
   if (ref.kind === "Pod") return false;
   const siblings = inquiry.remember(`newest first ${refKey(ref)}`, () =>
-    podsOf(snapshot, ref).sort((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0)),
+    podsOf(snapshot, ref).sort(
+      (a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0) || Number(hasEnded(a)) - Number(hasEnded(b)),
+    ),
   );
   const successor =
     ref.kind === "DaemonSet"
       ? siblings.find((each) => each !== pod && isForNode(each, { name: pod.nodeName }))
       : siblings[0];
-  return successor !== undefined && successor !== pod && (successor.createdAt ?? 0) >= (pod.createdAt ?? 0);
+  if (!successor || successor === pod || (successor.createdAt ?? 0) < (pod.createdAt ?? 0)) return false;
+  // The latest rejection is still news while the pod that replaced it has sat for a long time without starting.
+  const isInVain =
+    successor.phase === "Pending" &&
+    successor.nodeName === pod.nodeName &&
+    !inquiry.isWithin("quick", successor.createdAt);
+  return !(isInVain && REJECTIONS.test(pod.reason) && siblings.find(({ phase }) => phase === "Failed") === pod);
+}
+
+function pressureBehind(inquiry: Inquiry, pod: Pod): Cause | undefined {
+  const node = inquiry.snapshot.get("Node", pod.nodeName);
+  const isPressed = pod.reason === "Evicted" && node?.taints.some(({ key }) => key.endsWith("-pressure"));
+  return node && isPressed ? nodePressure(inquiry, pressureNamedIn(pod.message), node) : undefined;
 }
 
 function rejected(inquiry: Inquiry, pod: Pod): Outcome {
   const workload = inquiry.workloadOf(pod);
   const node = inquiry.snapshot.get("Node", pod.nodeName);
   const added = pod.reason === "NodeAffinity" ? addedSelectorOf(inquiry, pod) : undefined;
-  let root = node && added && rulesOut(added, node) ? namespaceSelector(inquiry, workload, added, [node]) : undefined;
-  if (node && pod.reason === "Evicted" && node.taints.some(({ key }) => key.endsWith("-pressure")))
-    root = nodePressure(inquiry, pressureNamedIn(pod.message), node);
+  const root =
+    node && added && rulesOut(added, node)
+      ? namespaceSelector(inquiry, workload, added, [node])
+      : pressureBehind(inquiry, pod);
   const link = cause("kubelet-rejected", {
     message: text`the kubelet on ${code(pod.nodeName)} rejected ${inquiry.who(pod)} (${code(pod.reason)}).`,
     evidence: pod.message ? [quote(pod.message)] : undefined,
@@ -82,5 +97,12 @@ export function ended(inquiry: Inquiry, pod: Pod): Outcome {
     evidence,
     { message: text`Mend the cause, then replace the pod.`, command: kubectl("describe", pod) },
   );
-  return { state: "failing", chain: [pod.reason === "Evicted" ? { ...link, code: "kubelet-rejected" } : link] };
+  if (pod.reason !== "Evicted") return { state: "failing", chain: [link] };
+  const evicted: Cause = {
+    ...link,
+    code: "kubelet-rejected",
+    message: text`the kubelet on ${code(pod.nodeName)} evicted ${who}, which will not run again.`,
+  };
+  const pressure = pressureBehind(inquiry, pod);
+  return { state: "failing", chain: pressure ? [evicted, pressure] : [evicted] };
 }

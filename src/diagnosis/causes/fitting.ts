@@ -2,6 +2,7 @@ import { conditionOf } from "../../snapshot/kinds/fields.js";
 import type { Node } from "../../snapshot/kinds/node.js";
 import { claimNamesOf, type Pod } from "../../snapshot/kinds/pod.js";
 import { DEFAULT_SCHEDULER } from "../../snapshot/kinds/pod-spec.js";
+import { unreadKinds } from "../doubts.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Outcome, progressing, stuck } from "../outcome.js";
 import { codes } from "../phrases.js";
@@ -33,7 +34,7 @@ export function fitsSomewhere(
   const said = view && text`The scheduler says: ${quote(view.message)}`;
   if (view?.blamesDevices)
     return stuck(deviceClaim(inquiry, pod, text`the scheduler cannot allocate the devices that ${who} claims.`, said));
-  const unread = inquiry.placementOf(pod).gaps.flatMap((gap) => (gap.type === "unread" ? [gap.kind] : []));
+  const unread = unreadKinds(inquiry, pod);
   if (view && unread.length > 0) {
     return stuck(
       unknown(
@@ -62,7 +63,7 @@ export function fitsSomewhere(
       inquiry,
       pod,
       message,
-      text`Cordons, taints, selectors, ports, resources, volumes, spread and affinity were checked. ${said}`,
+      text`${isForeign && text`By the default filters it fits on ${names(nodes)}. `}Cordons, taints, selectors, ports, resources, volumes, spread and affinity were checked. ${said}`,
       advice,
     ),
   );

@@ -35,17 +35,17 @@ const FAILURES: readonly PullFailure[] = [
   {
     code: "image-platform",
     pattern:
-      /no match for platform|no image found in (?:image index|manifest list)|no matching manifest for|cannot be used on this platform/i,
+      /no match for platform|no image found in (?:image index|manifest list)|no matching manifest for|cannot be used on this platform|exec format error/i,
     message: ({ image, node, platform }) =>
       text`the image ${image} is not built for ${platform}, the platform of ${node}.`,
     fix: ({ workload, platform }) =>
-      text`Publish it for ${platform}, or give ${workload} a ${code("kubernetes.io/arch")} node selector that suits it.`,
+      text`Publish the image for ${platform}, or give ${workload} a ${code("kubernetes.io/arch")} node selector that suits it.`,
   },
   {
     code: "image-rate-limited",
     pattern: /pull QPS exceeded/i,
     message: ({ node }) => text`the kubelet on ${node} is over its own rate of image pulls.`,
-    fix: () => text`It retries by itself. If this is common, raise the kubelet's ${code("registryPullQPS")}.`,
+    fix: () => text`The kubelet retries by itself. If this is common, raise the kubelet's ${code("registryPullQPS")}.`,
   },
   {
     code: "image-rate-limited",
@@ -70,21 +70,21 @@ const FAILURES: readonly PullFailure[] = [
   },
   {
     code: "image-auth",
-    pattern: /pull access denied|requested access to the resource is denied/i,
+    pattern: /pull access denied(?!.*no basic auth)|requested access to the resource is denied/i,
     message: ({ image }) => text`the registry denies access to ${image}: it is private, or does not exist.`,
     fix: (pull) => text`Check the repository's name. If it is right, ${checkSecrets(pull)}.`,
   },
   {
     code: "image-auth",
     pattern:
-      /401 Unauthorized|403 Forbidden|no basic auth credentials|invalid username\/password|unauthorized:|authentication required|authorization failed|\bdenied: /i,
+      /401 Unauthorized|403 Forbidden|no basic auth credentials|invalid username\/password|unauthorized:|\bunauthorized\b.*credentials|token has expired|authentication required|authorization failed|\bdenied: /i,
     message: ({ host, image }) => text`the registry ${host} refuses to serve ${image} without valid credentials.`,
-    fix: (pull) => text`To let it pull, ${checkSecrets(pull)}.`,
+    fix: (pull) => text`To let the pod pull, ${checkSecrets(pull)}.`,
   },
   {
     code: "registry-unreachable",
     pattern:
-      /i\/o timeout|deadline exceeded|handshake timeout|connection (?:refused|reset|timed out)|no route to host|network is unreachable|Client\.Timeout|proxyconnect|RegistryUnavailable|\b50[0234] [A-Z]|: EOF/i,
+      /i\/o timeout|deadline exceeded|handshake timeout|connection (?:refused|reset|timed out)|no route to host|network is unreachable|Client\.Timeout|proxyconnect|RegistryUnavailable|\b50[0234] [A-Z]|(?::|unexpected) EOF/i,
     message: ({ node, host }) => text`node ${node} gets no good answer from the registry ${host}.`,
     fix: ({ node }) => text`Check that the registry is up, and the route, firewall and proxy from ${node} to it.`,
     command: probe,
@@ -94,7 +94,13 @@ const FAILURES: readonly PullFailure[] = [
     pattern: /InvalidImageName|invalid reference format/i,
     message: ({ image }) => text`${image} is not a valid image name.`,
     fix: ({ workload }) =>
-      text`Correct it in ${workload}: look for capitals, spaces or a variable that was not filled in.`,
+      text`Correct the image's name in ${workload}: look for capitals, spaces or a variable that was not filled in.`,
+  },
+  {
+    code: "image-not-found",
+    pattern: /short[- ]name (?:mode is enforcing|resolution enforced)|short-name \S+ did not resolve/i,
+    message: ({ image, node }) => text`${image} names no registry, and the runtime on ${node} does not guess one.`,
+    fix: ({ workload }) => text`Write the image's full name, with its registry, in ${workload}.`,
   },
   {
     code: "image-not-found",
@@ -104,7 +110,8 @@ const FAILURES: readonly PullFailure[] = [
   },
   {
     code: "image-not-found",
-    pattern: /: not found|manifest unknown|name unknown|manifest for \S+ not found|404 Not Found|code = NotFound/i,
+    pattern:
+      /: not found|manifest[ _]unknown|name[ _]unknown|was deleted or has expired|manifest for \S+ not found|404 Not Found|code = NotFound/i,
     message: ({ image }) => text`the image ${image} does not exist.`,
     fix: correctImage,
   },

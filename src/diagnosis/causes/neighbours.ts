@@ -43,14 +43,13 @@ export function hostPortConflict(
   const holders = podsInTheWay(lead);
   const setting = code(pod.spec.hostNetwork ? "hostNetwork" : "hostPort");
   return cause("host-port-conflict", {
-    message: text`${inquiry.who(pod)} needs host port ${code(`${port.port}/${port.protocol}`)}, which is taken on ${nodesThat(nodesOf(lead))}.`,
-    evidence: text`It is held by ${names(holders)}.`,
+    message: text`${inquiry.who(pod)} needs host port ${code(`${port.port}/${port.protocol}`)}, which is taken on ${nodesThat(nodesOf(lead))} by ${names(holders)}.`,
     objects: [...holders, ...nodesOf(lead)],
     identity: `${port.port}/${port.protocol}`,
     namespace: pod.namespace,
     advice: [
       {
-        message: text`Only one pod a node can have a host port. Add a node, run fewer replicas, or drop ${setting} from ${titled(inquiry.workloadOf(pod))} and use a Service.`,
+        message: text`Only one pod per node can hold a host port. ${pod.owner?.kind === "DaemonSet" ? "Use another port" : "Add a node, run fewer replicas"}, or drop ${setting} from ${titled(inquiry.workloadOf(pod))} and use a Service.`,
       },
     ],
   });
@@ -96,7 +95,11 @@ function podAffinity(
     return waitingOn(
       link(text`${rule}, and that pod, ${awaited}, has no node yet.`),
       inquiry.ask(awaited),
-      text`the pod that this one must be near has no node`,
+      text`the pod that must be placed first has no node`,
+      {
+        message: text`Make the pod affinity of ${titled(inquiry.workloadOf(pod))} a preference, so that one pod can go first.`,
+        namespace: pod.namespace,
+      },
     );
   }
   const fix =
@@ -122,8 +125,8 @@ export function interPodRule(inquiry: Inquiry, pod: Pod, lead: Lead, blocker: In
       advice: [
         {
           message: isOwn
-            ? text`Add a ${domain}, run fewer replicas, or make the rule ${code("preferredDuringSchedulingIgnoredDuringExecution")}.`
-            : text`Add a ${domain}, or narrow the rule of ${names(others, 1)}.`,
+            ? text`Add a node${domain[0] !== "node" && text` in another ${domain}`} that the pod can use, run fewer replicas, or make the rule ${code("preferredDuringSchedulingIgnoredDuringExecution")}.`
+            : text`Narrow the anti-affinity of ${names(others, 1)}, or add a node${domain[0] !== "node" && text` in another ${domain}`}.`,
         },
       ],
     }),
@@ -160,7 +163,7 @@ export function topologySpread(inquiry: Inquiry, pod: Pod, lead: Lead, blocker: 
     ...about,
     message: hasTooFew
       ? text`${inquiry.who(pod)} must be spread over ${minDomains} domains of ${code(topologyKey)} (${code("minDomains")}), and there ${agreeing(counts.length, "is", "are")} only ${counts.length}.`
-      : text`to keep its spread by ${domain} within a skew of ${maxSkew}, ${inquiry.who(pod)} must go to ${codes(emptiest, 3)}, where no node can take it.`,
+      : text`to keep its spread by ${domain} within a ${code("maxSkew")} of ${maxSkew}, ${inquiry.who(pod)} must go to ${codes(emptiest, 3)}, where no node can take it.`,
     evidence: text`Matching pods now: ${join(
       counts.slice(0, 6).map(([name, count]) => text`${code(name)} ${count}`),
       ", ",

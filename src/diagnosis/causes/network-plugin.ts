@@ -1,19 +1,26 @@
 import { conditionOf } from "../../snapshot/kinds/fields.js";
 import { isReady, type Node } from "../../snapshot/kinds/node.js";
 import { type Cause, cause } from "../cause.js";
-import { agentState, readLogs } from "../components.js";
+import { agentState, controllerState, readLogs } from "../components.js";
 import type { Inquiry } from "../inquiry.js";
 import type { Component } from "../known-taints.js";
 import { type Outcome, stuck } from "../outcome.js";
 import { nodesThat } from "../phrases.js";
-import { shell } from "../snippets.js";
+import { shell, yaml } from "../snippets.js";
 import { quote, type Text, text } from "../text.js";
 import { followComponent } from "./node-agent.js";
 
 export const NETWORK_PLUGIN: Component = {
   title: "the network plugin",
+  // A service mesh's CNI agent only adds to a network that another plugin provides.
   pattern:
-    /calico-node|(?:^|-)(?:cilium(?:-agent)?|anetd|canal|netd|aws-node|sdn|ovs|cni|terway)$|flannel|kindnet|weave-net|antrea-agent|kube-router|kube-ovn|ovnkube|ovn-kubernetes|multus|azure-cns|amazon-k8s-cni|^cni-|-cni-(?:node|plugin|agent)/,
+    /^(?!.*(?:istio|linkerd|kuma|consul)-cni).*(?:calico-node|(?:^|-)(?:calico|cilium(?:-agent)?|anetd|canal|netd|aws-node|sdn|ovs|cni|terway|weave|antrea|network-plugin)$|flannel|kindnet|weave-net|antrea-agent|kube-router|kube-ovn|ovnkube|ovn-kubernetes|multus|azure-cns|amazon-k8s-cni|^cni-|-cni-(?:node|plugin|agent))/,
+};
+
+/** These create the plugin's DaemonSet, so while one is down there may be none to find. */
+const INSTALLER: Component = {
+  title: "the network plugin's installer",
+  pattern: /tigera-operator|^(?:cluster-)?network-operator$|^helm-install-.*(?:canal|calico|cilium|flannel)$/,
 };
 
 export const NO_NETWORK_PLUGIN =
@@ -35,12 +42,24 @@ export function networkPlugin(inquiry: Inquiry, node: Node, nodes: readonly Node
       advice,
     });
   const state = agentState(inquiry, NETWORK_PLUGIN, node);
-  const followed = followComponent(inquiry, {
-    state,
-    node,
-    link: (clause) => link(text`the network plugin on ${node} ${clause}.`),
-    consequence: text`the network plugin on ${node} is down`,
-  });
+  const consequence = text`${node} has no pod network`;
+  const followed =
+    state.is === "absent"
+      ? followComponent(inquiry, {
+          state: controllerState(inquiry, INSTALLER, ["Deployment", "Job"]),
+          link: (clause) => link(text`${node} has no network plugin (CNI), and its installer ${clause}.`),
+          consequence,
+        })
+      : followComponent(inquiry, {
+          state,
+          node,
+          link: (clause) => link(text`the network plugin on ${node} ${clause}.`),
+          consequence: text`the network plugin on ${node} is down`,
+          wayOut: {
+            message: text`A network plugin must start on a node that is not ready and has no network. Give its pods these settings.`,
+            yaml: yaml({ hostNetwork: true, tolerations: [{ operator: "Exists" }] }),
+          },
+        });
   if (followed) return followed;
   const lack = nodesThat(nodes, "has no pod network", "have no pod network");
   if (state.is === "ready") {

@@ -1,18 +1,32 @@
 import { daemonTolerations, wantsDaemonPod } from "../../scheduler/daemon-set.js";
 import { unmetNodeRules } from "../../scheduler/node-matching.js";
 import type { Node } from "../../snapshot/kinds/node.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
 import type { Workload } from "../../snapshot/kinds/workload.js";
 import { refKey } from "../../snapshot/object-ref.js";
 import { formatSelector } from "../../snapshot/selector.js";
-import { isTolerated, repels } from "../../snapshot/taint.js";
-import { type Cause, cause } from "../cause.js";
+import { isTolerated, repels, type Taint } from "../../snapshot/taint.js";
+import { type Advice, type Cause, cause } from "../cause.js";
 import { type ComponentState, readLogs } from "../components.js";
-import { deadlock, type Inquiry } from "../inquiry.js";
-import { kindOfTaint } from "../known-taints.js";
+import type { Inquiry } from "../inquiry.js";
+import { kindOfTaint, type TaintKind } from "../known-taints.js";
 import { after, type Outcome, stuck, waitingOn } from "../outcome.js";
 import { taintCode, titled } from "../phrases.js";
 import { tolerationYaml } from "../snippets.js";
+import { kindOnNode } from "../taint-purpose.js";
 import { code, type Text, text } from "../text.js";
+import { behindTaint } from "./taints.js";
+
+const PASSING: readonly TaintKind["family"][] = ["not-ready", "network", "uninitialized", "startup"];
+
+/** Those that something else must lift come first, since the chain goes on behind them. */
+function taintsAgainst({ template }: Workload, node: Node): Taint[] {
+  const tolerations = daemonTolerations(template.spec);
+  const isPassing = (taint: Taint): boolean => PASSING.includes(kindOfTaint(taint).family);
+  return node.taints
+    .filter((taint) => repels(taint) && !isTolerated(taint, tolerations))
+    .sort((a, b) => Number(isPassing(b)) - Number(isPassing(a)));
+}
 
 /** Why a DaemonSet gives a node no pod at all. */
 export function whyNoDaemonPod(daemonSet: Workload, node: Node): Cause | undefined {
@@ -26,7 +40,7 @@ export function whyNoDaemonPod(daemonSet: Workload, node: Node): Cause | undefin
       advice: [{ message: text`If it should run there, label the node or widen the DaemonSet's selector.` }],
     });
   }
-  const taint = node.taints.find((each) => repels(each) && !isTolerated(each, daemonTolerations(spec)));
+  const [taint] = taintsAgainst(daemonSet, node);
   if (!taint) return undefined;
   return cause("untolerated-taint", {
     ...about,
@@ -40,19 +54,22 @@ export function whyNoDaemonPod(daemonSet: Workload, node: Node): Cause | undefin
   });
 }
 
-function agentWithNoPod(
-  inquiry: Inquiry,
-  daemonSet: Workload,
-  node: Node,
-  liftsKey: (key: string) => boolean,
-): Outcome {
+function agentWithNoPod(inquiry: Inquiry, daemonSet: Workload, node: Node): Outcome {
   const reason = wantsDaemonPod(daemonSet, node) ? undefined : whyNoDaemonPod(daemonSet, node);
   if (!reason) return inquiry.ask(daemonSet);
-  const tolerations = daemonTolerations(daemonSet.template.spec);
-  const isOwnTaint = node.taints.some(
-    (taint) => repels(taint) && liftsKey(taint.key) && !isTolerated(taint, tolerations),
+  const [taint] = taintsAgainst(daemonSet, node);
+  if (!taint || reason.code !== "untolerated-taint") return stuck(reason);
+  return inquiry.follow(daemonSet, () =>
+    after([reason], behindTaint(inquiry, node, [node], taint, kindOnNode(inquiry.snapshot, node, taint))),
   );
-  return reason.code === "untolerated-taint" && isOwnTaint ? after([reason], deadlock([daemonSet])) : stuck(reason);
+}
+
+/** A DaemonSet that every node keeps out has no pod to ask. The first node that it is meant for stands for all. */
+function askAgain(inquiry: Inquiry, culprit: Pod | Workload, outcome: Outcome): Outcome {
+  if (culprit.kind !== "DaemonSet" || outcome.chain.length > 0) return outcome;
+  const { nodes } = inquiry.snapshot;
+  const node = nodes.find((each) => unmetNodeRules(culprit.template.spec, each).length === 0) ?? nodes[0];
+  return node ? agentWithNoPod(inquiry, culprit, node) : outcome;
 }
 
 export interface Dependency {
@@ -60,30 +77,27 @@ export interface Dependency {
   /** The link that leads to the component. It is given a clause on the component's state, such as "is not ready". */
   readonly link: (clause: Text) => Cause;
   readonly consequence: Text;
-  /** For an agent: its node, and the taint that stays until it runs. */
+  /** For an agent: its node. */
   readonly node?: Node;
-  readonly taintKey?: string;
+  /** What to do if the component waits on itself. */
+  readonly wayOut?: Advice;
 }
 
 /** Carries a chain on into a component that exists and does not work. */
 export function followComponent(
   inquiry: Inquiry,
-  { state, link, consequence, node, taintKey }: Dependency,
+  { state, link, consequence, node, wayOut }: Dependency,
 ): Outcome | undefined {
   if (state.is === "elsewhere" && node) {
-    const liftsKey = (key: string): boolean =>
-      key === taintKey || (taintKey === undefined && kindOfTaint({ key }).family === "not-ready");
-    return waitingOn(
-      link(text`has no pod there (${titled(state.daemonSet)})`),
-      agentWithNoPod(inquiry, state.daemonSet, node, liftsKey),
-      consequence,
-    );
+    const first = link(text`has no pod there (${titled(state.daemonSet)})`);
+    return waitingOn(first, agentWithNoPod(inquiry, state.daemonSet, node), consequence, wayOut);
   }
   if (state.is !== "down") return undefined;
-  const { culprit, outcome } = state;
+  const { culprit } = state;
+  const outcome = askAgain(inquiry, culprit, state.outcome);
   const first = link(
     culprit.kind === "Pod" ? text`is not ready (pod ${culprit})` : text`has no pod (${titled(culprit)})`,
   );
   const advice = outcome.chain.length === 0 ? [readLogs(culprit), ...first.advice] : first.advice;
-  return waitingOn({ ...first, advice }, outcome, consequence);
+  return waitingOn({ ...first, advice }, outcome, consequence, wayOut);
 }

@@ -3,9 +3,10 @@ import { isReady, type Node } from "../../snapshot/kinds/node.js";
 import { type Cause, cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Outcome, stuck } from "../outcome.js";
-import { ago, nodesThat } from "../phrases.js";
+import { ago, gist, nodesThat } from "../phrases.js";
 import { kubectl } from "../snippets.js";
 import { join, quote, type Text, text } from "../text.js";
+import { formatDuration } from "../words.js";
 import { lacksNetwork, networkPlugin } from "./network-plugin.js";
 
 const KUBELET_LOG = "journalctl -u kubelet -n 50 --no-pager";
@@ -41,7 +42,7 @@ export function pressureNamedIn(words: string): Pressure {
 function report({ now }: Inquiry, node: Node, type: string): Text | undefined {
   const condition = conditionOf(node, type);
   if (!condition?.message) return undefined;
-  return text`${node} says: ${quote(condition.message)}${condition.since !== undefined && ` (first ${ago(now, condition.since)})`}`;
+  return text`${node} says: ${quote(condition.message)}${condition.since !== undefined && ` (for ${formatDuration(now - condition.since)})`}`;
 }
 
 export function isUnreachable(node: Node): boolean {
@@ -85,10 +86,10 @@ export function nodeUnreachable(inquiry: Inquiry, node: Node, nodes: readonly No
 export function nodeNotReady(inquiry: Inquiry, node: Node, nodes: readonly Node[] = [node]): Outcome {
   if (isUnreachable(node)) return stuck(nodeUnreachable(inquiry, node, nodes));
   if (lacksNetwork(node)) return networkPlugin(inquiry, node, nodes.filter(lacksNetwork));
-  const isLagging = isReady(node);
+  const [isLagging, said] = [isReady(node), conditionOf(node, "Ready")];
   const message = isLagging
     ? text`${nodesThat(nodes, "is", "are")} ready, but still tainted as not ready.`
-    : text`${nodesThat(nodes, "is", "are")} not ready${conditionOf(node, "Ready") ? "" : ": no kubelet has reported yet"}.`;
+    : text`${nodesThat(nodes, "is", "are")} not ready${said ? said.message && text`: ${gist(said.message)}` : ": no kubelet has reported yet"}.`;
   const link = cause("node-not-ready", {
     message,
     evidence: join([!isLagging && report(inquiry, node, "Ready")]),

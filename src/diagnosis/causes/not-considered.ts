@@ -26,12 +26,19 @@ export function askKueue(namespace: string): Cause["advice"][number] {
   };
 }
 
+export function kueueAbsence(inquiry: Inquiry): Text | undefined {
+  return controllerState(inquiry, KUEUE).is === "absent"
+    ? text`No workload in the cluster looks like Kueue.`
+    : undefined;
+}
+
 export function gated(inquiry: Inquiry, pod: Pod): Outcome {
   const { gates } = pod.spec;
   const isKueue = gates.some((gate) => gate.startsWith("kueue.x-k8s.io/"));
   const link = (tail?: Text): Cause =>
     cause("scheduling-gated", {
       message: text`${inquiry.who(pod)} is held by the scheduling ${agreeing(gates.length, "gate", "gates")} ${codes(gates)}${tail ?? ", so the scheduler does not look at it"}.`,
+      evidence: isKueue ? kueueAbsence(inquiry) : undefined,
       objects: [inquiry.workloadOf(pod)],
       identity: gates.join(),
       advice: [
@@ -69,7 +76,9 @@ function schedulerComponent(name: string): Component {
   const pattern =
     name === DEFAULT_SCHEDULER
       ? /^kube-scheduler/
-      : new RegExp(`^(?=.*schedul).*${name.replace(/-?scheduler$/, "").replace(/\W/g, ".") || "$^"}`);
+      : new RegExp(
+          `^${name.replace(/\W/g, ".")}$|^(?!kube-scheduler)(?=.*schedul).*${name.replace(/-?scheduler$/, "").replace(/\W/g, ".") || "$^"}`,
+        );
   return { title: "the scheduler", pattern };
 }
 
@@ -84,7 +93,7 @@ export function noScheduler(inquiry: Inquiry, pod: Pod, isFitting: boolean): Out
   const isDefault = name === DEFAULT_SCHEDULER;
   const link = (tail: Text, advice: Cause["advice"] = []): Cause =>
     cause("scheduler-not-running", {
-      message: text`the scheduler ${code(name)} has not looked at ${inquiry.who(pod)}${tail}.`,
+      message: text`${isDefault ? "the default scheduler" : text`the scheduler ${code(name)}`} has not looked at ${inquiry.who(pod)}${tail}.`,
       objects: [],
       identity: name,
       advice,
@@ -94,6 +103,10 @@ export function noScheduler(inquiry: Inquiry, pod: Pod, isFitting: boolean): Out
     state,
     link: (clause) => link(text`: it ${clause}`),
     consequence: text`the scheduler ${code(name)} places no pods`,
+    wayOut: {
+      message: text`Let the default scheduler place the scheduler's own pods.`,
+      yaml: yaml({ schedulerName: DEFAULT_SCHEDULER }),
+    },
   });
   if (followed) return followed;
   const isSlip = isTypo(name, DEFAULT_SCHEDULER) || name === "default" || name === "kube-scheduler";

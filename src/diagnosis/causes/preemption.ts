@@ -1,8 +1,10 @@
 import { preemptionOptions } from "../../scheduler/preemption.js";
+import { conditionOf } from "../../snapshot/kinds/fields.js";
 import type { Pod } from "../../snapshot/kinds/pod.js";
 import { compareRefs } from "../../snapshot/object-ref.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Outcome, progressing } from "../outcome.js";
+import { kubectl } from "../snippets.js";
 import { code, join, names, type Text, text } from "../text.js";
 import { agreeing } from "../words.js";
 
@@ -20,7 +22,13 @@ export function withPreemption(inquiry: Inquiry, pod: Pod, outcome: Outcome): Ou
   const victims = [...snapshot.pods.onNode(pod.nominatedNodeName)]
     .filter((each) => each.deletedAt !== undefined && each.spec.priority < pod.spec.priority)
     .sort(compareRefs);
-  if (node && victims.length > 0) {
+  const [victim] = victims;
+  const underWay = (what: Text): Outcome =>
+    progressing(
+      text`Preemption is under way: ${what}.`,
+      outcome.chain.map((link) => ({ ...link, advice: [] })),
+    );
+  if (node && victim) {
     const stopping = text`${names(victims)} ${agreeing(victims.length, "is", "are")} stopping to make room for ${inquiry.who(pod)} on ${node}`;
     const began = victims.map(
       (each) =>
@@ -28,19 +36,21 @@ export function withPreemption(inquiry: Inquiry, pod: Pod, outcome: Outcome): Ou
         (each.deletedAt !== undefined && each.deletedAt <= inquiry.now ? each.deletedAt : pod.createdAt) ??
         0,
     );
-    if (inquiry.isWithin("quick", Math.max(...began)))
-      return progressing(
-        text`Preemption is under way: ${stopping}.`,
-        outcome.chain.map((link) => ({ ...link, advice: [] })),
-      );
+    if (inquiry.isWithin("quick", Math.max(...began))) return underWay(stopping);
     const summary = text`Preemption has stalled: ${stopping}, and ${agreeing(victims.length, "has", "have")} not gone.`;
-    return withEvidence(
-      { ...outcome, summary, lever: undefined },
-      text`${summary} Look at finalizers, grace periods and that node's kubelet.`,
-    );
+    const advice = {
+      message: text`Find out what holds ${names(victims)}: a finalizer, a long grace period, or the kubelet on ${node}.`,
+      command: kubectl("describe", victim),
+      namespace: victim.namespace,
+    };
+    const chain = outcome.chain.map((link, index) => ({ ...link, advice: index === 0 ? [advice] : [] }));
+    return withEvidence({ ...outcome, chain, summary, lever: undefined }, summary);
   }
   const option = preemptionOptions(snapshot, pod, inquiry.placementOf(pod));
   if (!option) return outcome;
+  // The scheduler nominates the node first, and deletes its victims afterwards.
+  if (node && inquiry.isWithin("quick", conditionOf(pod, "PodScheduled")?.since ?? pod.createdAt))
+    return underWay(text`the scheduler has chosen ${node} for ${inquiry.who(pod)}, and is about to make room there`);
   const why = pod.spec.mayPreempt
     ? text`, which the scheduler has not done so far`
     : text`, but the pod's ${code("preemptionPolicy")} is ${code("Never")}`;

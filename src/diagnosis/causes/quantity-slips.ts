@@ -4,7 +4,7 @@ import { refKey } from "../../snapshot/object-ref.js";
 import { isMeasuredInBytes, parseMilli, toSchedulerUnits } from "../../snapshot/quantity.js";
 import { type Cause, cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
-import { amountOf, titled } from "../phrases.js";
+import { figureOf, titled } from "../phrases.js";
 import { yaml } from "../snippets.js";
 import { code, text } from "../text.js";
 import { couldSupply } from "./autoscaler.js";
@@ -28,9 +28,10 @@ function mistake(inquiry: Inquiry, pod: Pod, container: Container, resource: str
   const written = container.requests[resource] ?? "";
   const milli = parseMilli(written) ?? 0n;
   const amount =
-    resource !== "cpu" && milli < 1000n ? `less than one byte` : amountOf(resource, amountIn(container, resource));
+    resource !== "cpu" && milli < 1000n ? "less than one byte" : figureOf(resource, amountIn(container, resource));
+  const isPlain = amount.replace(" ", "") === written;
   return cause("quantity-mistake", {
-    message: text`container ${code(container.name)} of ${inquiry.who(pod)} asks for ${code(`${resource}: ${written}`)}, which is ${amount}; ${code(meant)} was probably meant.`,
+    message: text`container ${code(container.name)}${inquiry.isFollowing && text` of ${pod}`} asks for ${code(`${resource}: ${written}`)}${!isPlain && `, which is ${amount}`}; ${code(meant)} was probably meant.`,
     objects: [workload],
     identity: `${refKey(workload)} ${resource}`,
     namespace: pod.namespace,
@@ -48,7 +49,8 @@ function smallerUnit(resource: string, written: string): string | undefined {
   const [, figure = "", unit = ""] = /^([\d.]+)([a-zA-Z]*)$/.exec(written) ?? [];
   if (resource === "cpu") {
     if (unit === "k") return `${Number(figure) * 1000}m`;
-    return Number(figure) >= 50 || unit ? `${figure}m` : undefined;
+    // 64, 96 and 128 are sizes of real machines; people write millicores in round figures.
+    return Number(figure) % 50 === 0 || Number(figure) >= 200 || unit ? `${figure}m` : undefined;
   }
   if (!isMeasuredInBytes(resource)) return undefined;
   if (unit.startsWith("T")) return `${figure}Gi`;

@@ -32,8 +32,8 @@ export function referenceMissing(
   );
   const who = user.kind === "Pod" ? inquiry.who(user) : titled(workload);
   const fix = key
-    ? text`Add the key, or correct it in ${titled(workload)}.`
-    : text`Create it${namespace && " in the same namespace"}, or correct the name in ${titled(workload)}${meant && text`: ${code(meant)} exists`}.`;
+    ? text`Add the key ${code(key)}, or correct it in ${titled(workload)}.`
+    : text`Create ${titled(missing)}, or correct the name in ${titled(workload)}${meant && text`: ${code(meant)} exists`}.`;
   return cause("reference-missing", {
     message: key
       ? text`${titled(missing)} has no key ${code(key)}, which ${who} needs.`

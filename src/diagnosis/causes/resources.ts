@@ -19,17 +19,21 @@ export function freeOf({ used, allocatable }: ResourceBlocker): bigint {
   return allocatable > used ? allocatable - used : 0n;
 }
 
-function holders({ snapshot }: Inquiry, node: Node, resource: string): Text | undefined {
+function holders({ snapshot }: Inquiry, waiting: Pod, node: Node, resource: string): Text {
   const share = (pod: Pod): bigint => pod.requests.get(resource) ?? 0n;
   const pods = [...snapshot.pods.onNode(node.name)]
     .filter((pod) => share(pod) > 0n)
     .sort((a, b) => Number(share(b) - share(a)) || compareRefs(a, b));
   const leaving = pods.filter(({ deletedAt }) => deletedAt !== undefined);
-  if (pods.length === 0) return undefined;
+  const nominated = [...snapshot.pods.nominatedTo(node.name)].filter(
+    (pod) => pod !== waiting && pod.spec.priority >= waiting.spec.priority && share(pod) > 0n,
+  );
   return join([
-    text`On ${node}, the most is held by ${series(pods.slice(0, 3).map((pod) => text`${pod} (${figureOf(resource, share(pod))})`))}.`,
+    pods.length > 0 &&
+      text`The largest ${agreeing(pods.length, "request", "requests")} on ${node}: ${series(pods.slice(0, 3).map((pod) => text`${pod} (${figureOf(resource, share(pod))})`))}.`,
     leaving.length > 0 &&
-      text`${names(leaving)} ${agreeing(leaving.length, "is", "are")} terminating, and will free some.`,
+      text`${names(leaving)} ${agreeing(leaving.length, "is", "are")} terminating, and ${agreeing(leaving.length, "counts", "count")} until gone.`,
+    nominated.length > 0 && text`Room is also kept for ${names(nominated)}, which the scheduler has nominated there.`,
   ]);
 }
 
@@ -63,17 +67,24 @@ function lowerRequest(
   const step = resource === "cpu" || room < 1024n ** 2n ? 1n : 1024n ** 2n;
   const fitting = container ? (amountIn(container, resource) - (requested - room)) / step : 0n;
   if (!container || fitting <= 0n || pod.spec.podLevelRequests?.[resource]) return undefined;
-  const unit = resource === "cpu" ? "m" : step > 1n ? "Mi" : "";
+  const [unit, larger, factor] = resource === "cpu" ? ["m", "", 1000n] : step > 1n ? ["Mi", "Gi", 1024n] : ["", "", 1n];
+  const quantity = fitting % factor === 0n ? `${fitting / factor}${larger}` : `${fitting}${unit}`;
   return {
     message: text`If it can do with less, lower the request of ${titled(inquiry.workloadOf(pod))} to at most this.`,
-    yaml: requestYaml(container, resource, `${fitting}${unit}`),
+    yaml: requestYaml(container, resource, quantity),
   };
+}
+
+function makeRoom(pod: Pod, node: Node): Text {
+  return pod.owner?.kind === "DaemonSet"
+    ? text`Free room on ${node}, or give the DaemonSet a high ${code("priorityClassName")} so that its pod preempts another.`
+    : text`Add a node, or free room. Requests count, not what pods really use.`;
 }
 
 function tooManyPods(lead: Lead, { allocatable }: ResourceBlocker): Cause {
   const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
   return cause("too-many-pods", {
-    message: text`${nodesThat(nodes, "already runs as many pods as it", "already run as many pods as they")} may (${String(allocatable)}${nodes.length > 1 && text` on ${node}`}).`,
+    message: text`${nodesThat(nodes, "already runs as many pods as it", "already run as many pods as they")} may (a limit of ${String(allocatable)}${nodes.length > 1 && text` on ${node}`}).`,
     objects: nodes,
     identity: "",
     advice: [
@@ -109,7 +120,7 @@ export function shortOfResources(inquiry: Inquiry, pod: Pod, lead: Lead, blocker
   const slip = isTooLarge ? oversizedSlip(inquiry, pod, resource, anywhere) : undefined;
   const shortage = cause("insufficient-resources", {
     message,
-    evidence: join([surprise(inquiry, pod, resource), !isTooLarge && holders(inquiry, node, resource)]),
+    evidence: join([surprise(inquiry, pod, resource), !isTooLarge && holders(inquiry, pod, node, resource)]),
     objects: nodes,
     identity: `${resource} ${isTooLarge ? requested : ""} ${formatSelector(selectorOf(pod.spec.nodeSelector))}`,
     namespace: pod.namespace,
@@ -117,9 +128,7 @@ export function shortOfResources(inquiry: Inquiry, pod: Pod, lead: Lead, blocker
       ? []
       : [
           {
-            message: isTooLarge
-              ? text`Add a larger node: freeing room cannot help.`
-              : text`Add a node, or free room. Requests count, not what pods really use.`,
+            message: isTooLarge ? text`Add a larger node: freeing room cannot help.` : makeRoom(pod, node),
             command: isTooLarge ? undefined : kubectl("describe", node),
           },
           lowerRequest(inquiry, pod, blocker, freeOf(blocker)),

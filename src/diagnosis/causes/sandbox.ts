@@ -6,21 +6,21 @@ import { type Cause, cause } from "../cause.js";
 import { agentState } from "../components.js";
 import type { Inquiry } from "../inquiry.js";
 import { after, type Outcome, stuck } from "../outcome.js";
-import { heard } from "../phrases.js";
+import { gist, heard } from "../phrases.js";
 import { code, text } from "../text.js";
 import { imageNamedIn, pullFailure } from "./images.js";
 import { NETWORK_PLUGIN, NO_NETWORK_PLUGIN, networkPlugin } from "./network-plugin.js";
 import { undersizedSlip } from "./quantity-slips.js";
 
 const NO_ADDRESSES =
-  /no IP addresses available|failed to assign an IP address|no (?:more )?(?:free|available) (?:IP|address)|range is full|not enough IPs available|IP.{0,20}exhausted/i;
+  /no (?:more )?(?:IP addresses|IPs) (?:currently )?available|failed to assign an IP address|no ?(?:more )?(?:free|available) ?(?:IP|address)|range is full|not enough IPs available|\b(?:IP|CIDR|subnet|pool).{0,20}exhausted|Assigned 0 out of \d+ requested|could not allocate IP in range|InsufficientFreeAddresses/i;
 const PAUSE_IMAGE = /sandbox image|pull(?:ing)? image|pinging container registry/i;
 const NETWORK_SETUP = /set ?up (?:pod )?network|network for sandbox|pod network sandbox|networkPlugin cni/i;
 
 function rootOf(inquiry: Inquiry, pod: Pod, node: Node | undefined, event: ClusterEvent): Outcome | undefined {
   const { message } = event;
   const evidence = heard(inquiry.now, event);
-  const slip = /OOM|memory limit/i.test(message) ? undersizedSlip(inquiry, pod) : undefined;
+  const slip = /OOM|memory|OCI runtime|runc/i.test(message) ? undersizedSlip(inquiry, pod) : undefined;
   if (slip) return stuck({ ...slip, evidence });
   const pull = PAUSE_IMAGE.test(message)
     ? pullFailure(inquiry, pod, imageNamedIn(message) ?? "pause", message, evidence)
@@ -28,9 +28,10 @@ function rootOf(inquiry: Inquiry, pod: Pod, node: Node | undefined, event: Clust
   if (pull) return stuck(pull);
   if (!node) return undefined;
   const isPluginDown = (): boolean => ["down", "elsewhere"].includes(agentState(inquiry, NETWORK_PLUGIN, node).is);
-  if (!pod.spec.hostNetwork && (NO_NETWORK_PLUGIN.test(message) || (NETWORK_SETUP.test(message) && isPluginDown())))
-    return networkPlugin(inquiry, node);
-  if (!NO_ADDRESSES.test(message)) return undefined;
+  if (!NO_ADDRESSES.test(message)) {
+    const blamesPlugin = NO_NETWORK_PLUGIN.test(message) || (NETWORK_SETUP.test(message) && isPluginDown());
+    return blamesPlugin && !pod.spec.hostNetwork ? networkPlugin(inquiry, node) : undefined;
+  }
   return stuck(
     cause("pod-ip-exhausted", {
       message: text`node ${node} has no IP address left to give a pod.`,
@@ -40,7 +41,7 @@ function rootOf(inquiry: Inquiry, pod: Pod, node: Node | undefined, event: Clust
       namespace: pod.namespace,
       advice: [
         {
-          message: text`Free or add addresses: a larger subnet or pod range, or fewer pods a node. If the node runs few pods, its network plugin has leaked addresses.`,
+          message: text`Free or add addresses: a larger subnet or pod range, or fewer pods per node. If the node runs few pods, its network plugin has leaked addresses.`,
         },
       ],
     }),
@@ -49,17 +50,17 @@ function rootOf(inquiry: Inquiry, pod: Pod, node: Node | undefined, event: Clust
 
 export function sandboxTrouble(inquiry: Inquiry, pod: Pod, node: Node | undefined, event: ClusterEvent): Outcome {
   const root = rootOf(inquiry, pod, node, event);
-  const isNetwork = NETWORK_SETUP.test(event.message);
+  const isNetwork = event.reason === "NetworkNotReady" || NETWORK_SETUP.test(event.message);
   const isQuotedLater = root?.chain[0]?.code !== "network-plugin-not-ready" && root !== undefined;
   const link: Cause = cause("sandbox-failed", {
-    message: text`node ${code(pod.nodeName)} cannot ${isNetwork ? "set up the network" : "create the sandbox"} for ${inquiry.who(pod)}.`,
+    message: text`node ${code(pod.nodeName)} cannot ${isNetwork ? "set up the network" : "create the sandbox"} for ${inquiry.who(pod)}${!root && text`: ${gist(event.message)}`}.`,
     evidence: isQuotedLater ? undefined : heard(inquiry.now, event),
     objects: [pod],
     identity: isNetwork ? pod.nodeName : refKey(inquiry.workloadOf(pod)),
     namespace: pod.namespace,
     advice: [
       !root && {
-        message: text`Mend what the message names. The log of the ${isNetwork ? "network plugin" : "container runtime"} on ${code(pod.nodeName)} will say more.`,
+        message: text`Check the ${isNetwork ? "network plugin" : "container runtime"} on ${code(pod.nodeName)}: its settings, and its log.`,
       },
     ],
   });

@@ -4,13 +4,13 @@ import { refKey } from "../../snapshot/object-ref.js";
 import { formatRequirement, formatSelector, type Requirement, satisfies } from "../../snapshot/selector.js";
 import { type Advice, cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
-import { likelyMeant } from "../near.js";
+import { differsByPrefix, likelyMeant } from "../near.js";
 import { type Lead, nodesOf } from "../obstacles.js";
 import { type Outcome, stuck } from "../outcome.js";
 import { codes, titled } from "../phrases.js";
 import { yaml } from "../snippets.js";
-import { code, type Text, text } from "../text.js";
-import { couldSupply } from "./autoscaler.js";
+import { code, join, type Text, text } from "../text.js";
+import { couldSupply, stanceOn } from "./autoscaler.js";
 import { addedSelectorOf, namespaceSelector, rulesOut } from "./namespace-selector.js";
 
 function labelValues(inquiry: Inquiry): ReadonlyMap<string, ReadonlySet<string>> {
@@ -26,7 +26,10 @@ function labelValues(inquiry: Inquiry): ReadonlyMap<string, ReadonlySet<string>>
 /** The real label that a requirement, which no node meets, was probably meant to name. */
 function corrected(inquiry: Inquiry, written: Requirement): Requirement | undefined {
   const labels = labelValues(inquiry);
-  const key = labels.has(written.key) ? written.key : likelyMeant(written.key, labels.keys());
+  const keys = [...labels.keys()];
+  const key = labels.has(written.key)
+    ? written.key
+    : (likelyMeant(written.key, keys) ?? keys.find((each) => differsByPrefix(written.key, each)));
   const values = [...(labels.get(key ?? "") ?? [])];
   if (!key || !["In", "Exists"].includes(written.operator)) return undefined;
   if (values.some((value) => satisfies(written, value))) return key === written.key ? undefined : { ...written, key };
@@ -80,24 +83,30 @@ export function selectorMismatch(inquiry: Inquiry, pod: Pod, lead: Lead, blocker
   const isPinned = pod.owner?.kind === "DaemonSet";
   const isSupplied = absent !== undefined && couldSupply(inquiry, pod, absent);
   const meant = absent && !isSupplied ? corrected(inquiry, absent) : undefined;
-  let message = text`no node matches all of ${inquiry.who(pod)}'s ${rule}: the nearest, ${lead.obstacle.node}, lacks ${wanted}.`;
+  let message = text`no node matches the whole ${rule} of ${inquiry.who(pod)}: the nearest, ${lead.obstacle.node}, lacks ${wanted}.`;
   if (isPinned)
     message = text`${inquiry.who(pod)} is made for ${lead.obstacle.node}, which does not match its ${rule} ${wanted}.`;
   else if (absent)
-    message = text`no node matches ${inquiry.who(pod)}'s ${rule} ${code(formatRequirement(absent))}${meant && text`, which looks like a slip for ${code(formatRequirement(meant))}`}.`;
+    message = text`no node matches the ${rule} of ${inquiry.who(pod)}, ${code(formatRequirement(absent))}${meant && text`, which looks like a slip for ${code(formatRequirement(meant))}`}.`;
   else if (blocker.unmet.length === 0)
-    message = text`${inquiry.who(pod)}'s node affinity has no terms, and so matches no node.`;
+    message = text`the node affinity of ${inquiry.who(pod)} has no terms, and so matches no node.`;
 
   const added = isSelector ? addedSelectorOf(inquiry, pod) : undefined;
   const isAdded = added !== undefined && rulesOut(added, lead.obstacle.node);
-  const byHand = isSupplied
-    ? text`An autoscaler could supply such a node from a pool that is now empty. Check that it is running, and may grow that pool.`
-    : text`Label a node that suits the pod, add one, or change the ${rule} of ${titled(workload)}.`;
+  const runtime = inquiry.snapshot.get("RuntimeClass", pod.spec.runtimeClassName ?? "");
+  const isFromRuntime = isSelector && blocker.unmet.some(({ key }) => runtime?.nodeSelector.has(key));
+  const byHand =
+    isSupplied && !stanceOn(inquiry, pod)
+      ? text`An autoscaler could supply such a node from a pool that is now empty. Check that it is running, and may grow that pool.`
+      : text`Label a node that suits the pod, add one, or change the ${rule} of ${titled(isFromRuntime && runtime ? runtime : workload)}.`;
   const mismatch = cause("node-selector-mismatch", {
     ...about,
     identity: absent ? formatRequirement(absent) : about.identity,
     message,
-    evidence: absent && whatNodesHave(inquiry, absent),
+    evidence: join([
+      absent && whatNodesHave(inquiry, absent),
+      isFromRuntime && text`The selector comes from its RuntimeClass, ${runtime}.`,
+    ]),
     advice: isAdded
       ? []
       : [
@@ -116,5 +125,5 @@ export function selectorMismatch(inquiry: Inquiry, pod: Pod, lead: Lead, blocker
           nodesOf(lead).filter((node) => rulesOut(added, node)),
         ),
       )
-    : { ...stuck(mismatch), isSlip: meant !== undefined, isSuppliable: isSupplied };
+    : { ...stuck(mismatch), isSlip: meant !== undefined, needsOtherPool: !meant && !isPinned };
 }

@@ -21,20 +21,28 @@ const STEPS: readonly (readonly string[])[] = [
   ["FailedAttachVolume", "SuccessfulAttachVolume"],
   ["FailedMount", "FailedMapVolume"],
   ["FailedPrepareDynamicResources"],
-  ["FailedCreatePodSandBox", "FailedCreatePodContainer"],
+  ["FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady"],
   ["Pulling", "Pulled"],
 ];
 
 const stepOf = ({ reason }: ClusterEvent): number => STEPS.findIndex((reasons) => reasons.includes(reason));
-const isMereSummary = ({ message }: ClusterEvent): boolean => /^Unable to (?:attach or )?mount volumes/.test(message);
+const isMereSummary = ({ message }: ClusterEvent): boolean =>
+  /^(?:\(combined from similar events\): )?Unable to (?:attach or )?mount volumes/.test(message);
 
-function currentFailure(pod: Pod, events: readonly ClusterEvent[]): ClusterEvent | undefined {
-  if (
-    conditionOf(pod, "PodReadyToStartContainers")?.status === "True" ||
-    pod.statuses.some(({ running, terminated }) => running ?? terminated)
-  )
-    return undefined;
-  const steps = events.filter((event) => stepOf(event) >= 0);
+function hasSandbox(pod: Pod): boolean {
+  const status = conditionOf(pod, "PodReadyToStartContainers")?.status;
+  return status ? status === "True" : pod.statuses.some(({ running, terminated }) => running ?? terminated);
+}
+
+/** A node's return to readiness ends a complaint about its network. */
+function isOvertaken({ reason, lastSeen }: ClusterEvent, node: Node | undefined): boolean {
+  const ready = node && conditionOf(node, "Ready");
+  return reason === "NetworkNotReady" && ready?.status === "True" && (ready.since ?? 0) >= lastSeen;
+}
+
+function currentFailure(pod: Pod, node: Node | undefined, events: readonly ClusterEvent[]): ClusterEvent | undefined {
+  if (hasSandbox(pod)) return undefined;
+  const steps = events.filter((event) => stepOf(event) >= 0 && !isOvertaken(event, node));
   const volumeOf = ({ message }: ClusterEvent): string | undefined => /volume "([^"]+)"/.exec(message)?.[1];
   const ends = (later: ClusterEvent, failure: ClusterEvent): boolean =>
     later.lastSeen >= failure.lastSeen &&
@@ -42,7 +50,7 @@ function currentFailure(pod: Pod, events: readonly ClusterEvent[]): ClusterEvent
       ? failure.reason === "FailedAttachVolume" && volumeOf(later) === volumeOf(failure)
       : stepOf(later) > Math.max(1, stepOf(failure)));
   const failures = steps.filter(
-    (event) => event.reason.startsWith("Failed") && !steps.some((later) => ends(later, event)),
+    (event) => /^(?:Failed|NetworkNotReady)/.test(event.reason) && !steps.some((later) => ends(later, event)),
   );
   return failures.find((event) => !isMereSummary(event)) ?? failures[0];
 }
@@ -65,25 +73,22 @@ function pulling(inquiry: Inquiry, pod: Pod, events: readonly ClusterEvent[]): O
   return stuck(unknown(inquiry, pod, message, text`The kubelet has reported no error.`, advice));
 }
 
+/** What fails before any container is started: volumes, devices or the sandbox. */
+function preparation(inquiry: Inquiry, pod: Pod, node: Node | undefined): Outcome | undefined {
+  const failure = currentFailure(pod, node, inquiry.snapshot.eventsAbout(pod));
+  if (!failure) return undefined;
+  if (failure.reason === "FailedPrepareDynamicResources") {
+    const message = text`the kubelet cannot prepare the devices that ${inquiry.who(pod)} claims.`;
+    return stuck(deviceClaim(inquiry, pod, message, heard(inquiry.now, failure)));
+  }
+  return stepOf(failure) <= 1 ? mountTrouble(inquiry, pod, node, failure) : sandboxTrouble(inquiry, pod, node, failure);
+}
+
 function stillPending(inquiry: Inquiry, pod: Pod, node: Node | undefined): Outcome {
   const events = inquiry.snapshot.eventsAbout(pod);
   // Until its node has a network, the kubelet does not even try to start a pod that needs one.
   if (node && lacksNetwork(node) && !pod.spec.hostNetwork && !inquiry.isFollowing) return nodeNotReady(inquiry, node);
-  const failure = currentFailure(pod, events);
-  if (failure?.reason === "FailedPrepareDynamicResources")
-    return stuck(
-      deviceClaim(
-        inquiry,
-        pod,
-        text`the kubelet cannot prepare the devices that ${inquiry.who(pod)} claims.`,
-        heard(inquiry.now, failure),
-      ),
-    );
-  if (failure)
-    return stepOf(failure) <= 1
-      ? mountTrouble(inquiry, pod, node, failure)
-      : sandboxTrouble(inquiry, pod, node, failure);
-  const underWay = initRunning(inquiry, pod) ?? pulling(inquiry, pod, events);
+  const underWay = preparation(inquiry, pod, node) ?? initRunning(inquiry, pod) ?? pulling(inquiry, pod, events);
   if (underWay) return underWay;
   if (node && !isReady(node) && !(lacksNetwork(node) && pod.spec.hostNetwork)) return nodeNotReady(inquiry, node);
   const lastStep = Math.max(
@@ -93,6 +98,11 @@ function stillPending(inquiry: Inquiry, pod: Pod, node: Node | undefined): Outco
   );
   if (inquiry.isWithin("quick", lastStep))
     return progressing(text`${inquiry.who(pod)} is starting on ${code(pod.nodeName)}, and no error has been reported.`);
+  if (!node && inquiry.snapshot.knows("Node")) {
+    const message = text`${inquiry.who(pod)} has not started, and its node, ${code(pod.nodeName)}, is not among the saved nodes.`;
+    const advice = { message: text`Check that the node exists, and any ${code("nodeName")} in the pod's spec.` };
+    return stuck(unknown(inquiry, pod, message, [], advice));
+  }
   const warning = events.find(({ type, reason }) => type === "Warning" && reason !== "FailedScheduling");
   return stuck(
     unknown(
@@ -114,7 +124,9 @@ export function starting(inquiry: Inquiry, pod: Pod): Outcome {
   // A silent kubelet's last report on the pod is out of date.
   if (node && isUnreachable(node) && (pod.phase === "Pending" || !pod.ready))
     return stuck(nodeUnreachable(inquiry, node));
-  const trouble = containerTrouble(inquiry, pod);
+  // After a reboot a pod stays Running, with ended containers, while its new sandbox fails.
+  const hasLostSandbox = pod.phase === "Running" && conditionOf(pod, "PodReadyToStartContainers")?.status === "False";
+  const trouble = (hasLostSandbox ? preparation(inquiry, pod, node) : undefined) ?? containerTrouble(inquiry, pod);
   if (trouble) return trouble;
   if (pod.phase === "Pending") return stillPending(inquiry, pod, node);
   if (pod.ready) return fine(text`${inquiry.who(pod)} is running and ready on ${nodeRef}.`);

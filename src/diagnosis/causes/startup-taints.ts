@@ -24,7 +24,7 @@ export function cloudController(inquiry: Inquiry, nodes: readonly Node[]): Outco
   const link = (message: Text, advice: Cause["advice"] = []): Cause =>
     cause("cloud-provider-uninitialized", {
       message,
-      evidence: text`Until it does, a node has no provider ID.`,
+      evidence: text`A node has no provider ID until a cloud controller initialises it.`,
       objects: nodes,
       identity: "",
       advice,
@@ -75,7 +75,7 @@ export function isAbandoned(inquiry: Inquiry, node: Node, taint: Taint, { agent,
     agent !== undefined &&
     !isClaimed &&
     agentState(inquiry, agent, node).is === "absent" &&
-    (!lifter || controllerState(inquiry, lifter).is === "absent")
+    (!lifter || lifter.runsAnyway === true || controllerState(inquiry, lifter).is === "absent")
   );
 }
 
@@ -92,16 +92,12 @@ export function startupAgent(
     followComponent(inquiry, {
       state,
       node,
-      taintKey: taint.key,
-      link: (clause) => link(text`the taint stays on ${node} until ${title} works, and it ${clause}.`),
+      link: (clause) =>
+        link(text`the start-up taint ${code(taint.key)} stays on ${node} until ${title} works, and it ${clause}.`),
       consequence: text`the start-up taint ${code(taint.key)} stays on ${node}`,
     });
   const agent = agentFor(inquiry, taint, kind);
   const state = agent && agentState(inquiry, agent, node);
-  const followed =
-    (agent && state && follow(agent, state)) ??
-    (kind.lifter && follow(kind.lifter, controllerState(inquiry, kind.lifter)));
-  if (followed) return followed;
   const waits = text`${nodesThat(nodes, "has", "have")} the start-up taint ${code(taint.key)}`;
   if (agent && isAbandoned(inquiry, node, taint, kind)) {
     return stuck(
@@ -112,6 +108,10 @@ export function startupAgent(
       ]),
     );
   }
+  const followed =
+    (agent && state && follow(agent, state)) ??
+    (kind.lifter && follow(kind.lifter, controllerState(inquiry, kind.lifter)));
+  if (followed) return followed;
   if (agent && state?.is === "ready") {
     return stuck(
       link(text`${waits}, though ${agent.title} is ready there.`, [

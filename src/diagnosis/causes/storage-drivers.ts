@@ -8,23 +8,30 @@ const ALIASES: Readonly<Record<string, string>> = {
   "kubernetes.io/aws-ebs": "ebs-csi",
   "kubernetes.io/gce-pd": "pdcsi|gce-pd|persistent-disk",
   "driver.longhorn.io": "longhorn-csi|^csi-provisioner$",
+  "csi.hetzner.cloud": "hcloud-csi",
   "k8s.io/minikube-hostpath": "storage-provisioner",
 };
 
 const COMMON_WORDS = new Set(
-  "csi com io org net dev k8s sigs kubernetes storage driver cluster local example provisioner aws azure gke rancher volume external".split(
+  "csi com io org net dev k8s sigs kubernetes storage driver cluster local provisioner aws azure gke rancher volume external".split(
     " ",
   ),
 );
 
 /** The workloads that serve a provisioner or CSI driver: `ebs.csi.aws.com` is served by `ebs-csi-controller`. */
 export function storageDriver(driver: string, title: string): Component {
-  const words = driver
-    .toLowerCase()
-    .split(/[^a-z0-9]+/)
-    .filter((word) => word.length > 1 && !COMMON_WORDS.has(word));
+  const all = driver.toLowerCase().split(/[^a-z0-9]+/);
+  const words = all.filter((word) => word.length > 1 && !COMMON_WORDS.has(word));
   // Ceph's drivers all say "ceph", and differ in the word before "csi".
-  const telling = /([a-z0-9]+)\.csi\./.exec(driver)?.[1] ?? (words.join("|") || driver.replace(/\W/g, "."));
-  const named = Object.hasOwn(ALIASES, driver) ? ALIASES[driver] : `^(?=.*(?:csi|provision|plugin)).*(?:${telling})`;
+  const telling = /([a-z0-9]+)\.csi\./.exec(driver)?.[1] ?? (words.join("|") || all.join("."));
+  const named = Object.hasOwn(ALIASES, driver)
+    ? ALIASES[driver]
+    : `^(?=.*(?:csi|provision|plugin|-controller$)).*(?<![a-z])(?:${telling})`;
   return { title, pattern: new RegExp(named ?? "") };
 }
+
+/** A name that says only that it provisions volumes. */
+export const ANY_PROVISIONER: Component = {
+  title: "the provisioner",
+  pattern: /(?:^|-)(?:provisioner|csi-controller)$/,
+};

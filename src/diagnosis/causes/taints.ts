@@ -6,13 +6,13 @@ import { type Advice, type Cause, cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
 import type { TaintKind } from "../known-taints.js";
 import type { NearMiss } from "../near-toleration.js";
-import { workersOf } from "../node-roles.js";
+import { troubleOf, workersOf } from "../node-roles.js";
 import { workUnderWay } from "../node-work.js";
 import { type Lead, nodesOf } from "../obstacles.js";
-import { after, type Outcome, stuck } from "../outcome.js";
+import { after, isDeadlock, type Outcome, stuck } from "../outcome.js";
 import { nodesThat, taintCode, titled } from "../phrases.js";
 import { kubectl, tolerationYaml } from "../snippets.js";
-import { lastWritten, podsRelyingOn } from "../taint-purpose.js";
+import { isQuarantine, lastWritten, podsRelyingOn } from "../taint-purpose.js";
 import { code, join, names, type Text, text } from "../text.js";
 import { agreeing } from "../words.js";
 import { networkPlugin } from "./network-plugin.js";
@@ -25,7 +25,7 @@ export function cordoned(inquiry: Inquiry, lead: Lead): Cause {
   return cause("node-cordoned", {
     message: text`${nodesThat(nodes, "is", "are")} cordoned${work && ", for work that is still under way"}.`,
     evidence: join([
-      work && text`Of ${node}: ${work}.`,
+      work && text`The sign on ${node} is that ${work}.`,
       lastWritten(inquiry, text`The cordon on ${node} was`, node.cordonWriter),
     ]),
     objects: nodes,
@@ -44,7 +44,7 @@ function describeSlip({ toleration, slip }: NearMiss, taint: Taint): Text {
     case "effect":
       return text`has the wrong effect: ${code(toleration.effect)}, where the taint has ${code(taint.effect)}`;
     case "value":
-      return text`has the wrong value: ${toleration.value ? code(toleration.value) : "none"}, where the taint has ${taint.value ? code(taint.value) : "none"}`;
+      return text`has ${toleration.value ? text`the wrong value, ${code(toleration.value)}` : text`no value and no ${code("operator: Exists")}`}, where the taint has ${taint.value ? code(taint.value) : "none"}`;
     case "old-name":
       return text`uses the key's other name, ${code(toleration.key)}`;
     case "typo":
@@ -61,7 +61,7 @@ function tolerationMismatch(
 ): Cause {
   const workload = inquiry.workloadOf(pod);
   return cause("toleration-mismatch", {
-    message: text`${inquiry.who(pod)}'s toleration for ${taintCode(taint)} ${describeSlip(nearMiss, taint)}.`,
+    message: text`the toleration that ${inquiry.who(pod)} has for ${taintCode(taint)} ${describeSlip(nearMiss, taint)}.`,
     objects: [workload, ...nodes],
     identity: `${refKey(workload)} ${taint.key}`,
     namespace: pod.namespace,
@@ -74,17 +74,36 @@ function tolerationMismatch(
   });
 }
 
-function taintAdvice(inquiry: Inquiry, pod: Pod, taint: Taint, kind: TaintKind): Advice[] {
-  const tolerate = (lead: string): Advice => ({
+function toleration(inquiry: Inquiry, pod: Pod, taint: Taint, lead: string): Advice {
+  return {
     message: text`${lead}, add this toleration to ${titled(inquiry.workloadOf(pod))}.`,
     yaml: tolerationYaml(taint),
     namespace: pod.namespace,
-  });
+  };
+}
+
+function taintAdvice(inquiry: Inquiry, pod: Pod, taint: Taint, kind: TaintKind): Advice[] {
+  const tolerate = (lead: string): Advice => toleration(inquiry, pod, taint, lead);
   switch (kind.family) {
     case "custom":
-      return [tolerate("If the pod belongs on those nodes")];
+      return isQuarantine(taint)
+        ? [
+            {
+              ...tolerate(
+                "The taint says that the node is not to be trusted, so ask whoever set it first. If they agree",
+              ),
+              risk: "high",
+            },
+          ]
+        : [tolerate("If the pod belongs on those nodes")];
     case "owned":
-      return [tolerate(`The taint guards ${kind.guards}, so leave it. If the pod belongs there`)];
+      return kind.instead
+        ? [
+            {
+              message: text`${kind.instead} The taint guards ${kind.guards}, so neither a toleration nor its removal helps.`,
+            },
+          ]
+        : [tolerate(`The taint guards ${kind.guards}, so leave it. If the pod belongs there`)];
     case "control-plane":
       return [
         tolerate(
@@ -110,8 +129,9 @@ export function untoleratedTaint(inquiry: Inquiry, pod: Pod, lead: Lead, taint: 
   const [nodes, { node, nearMiss }] = [nodesOf(lead), lead.obstacle];
   const isSetByHand = kind.family === "custom" || kind.family === "owned";
   const reliant = isSetByHand ? podsRelyingOn(inquiry.snapshot, node, taint) : [];
+  const trouble = kind.family === "custom" && nodes.length === 1 ? troubleOf(node) : undefined;
   return cause("untolerated-taint", {
-    message: text`${nodesThat(nodes, "has", "have")} the taint ${taintCode(taint)}, which ${inquiry.who(pod)} does not tolerate.`,
+    message: text`${nodesThat(nodes, "has", "have")} the taint ${taintCode(taint)}, which ${inquiry.who(pod)} does not tolerate${trouble && text`, and ${trouble}`}.`,
     evidence: join([
       reliant.length > 0 && text`On ${node}, ${names(reliant)} ${agreeing(reliant.length, "relies", "rely")} on it.`,
       isSetByHand && lastWritten(inquiry, text`The taints of ${node} were`, node.taintsWriter),
@@ -122,8 +142,14 @@ export function untoleratedTaint(inquiry: Inquiry, pod: Pod, lead: Lead, taint: 
   });
 }
 
-function behindTaint(inquiry: Inquiry, lead: Lead, taint: Taint, kind: TaintKind): Outcome {
-  const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
+/** Why a taint is on `nodes`, where something other than a person keeps it there. The chain follows `node`. */
+export function behindTaint(
+  inquiry: Inquiry,
+  node: Node,
+  nodes: readonly Node[],
+  taint: Taint,
+  kind: TaintKind,
+): Outcome {
   switch (kind.family) {
     case "not-ready":
       return nodeNotReady(inquiry, node, nodes);
@@ -158,8 +184,16 @@ function behindTaint(inquiry: Inquiry, lead: Lead, taint: Taint, kind: TaintKind
 
 export function tainted(inquiry: Inquiry, pod: Pod, lead: Lead, taint: Taint, kind: TaintKind): Outcome {
   const symptom = untoleratedTaint(inquiry, pod, lead, taint, kind);
-  const { nearMiss } = lead.obstacle;
-  return nearMiss
-    ? stuck(symptom, tolerationMismatch(inquiry, pod, nodesOf(lead), taint, nearMiss))
-    : after([symptom], behindTaint(inquiry, lead, taint, kind));
+  const { node, nearMiss } = lead.obstacle;
+  if (nearMiss) return stuck(symptom, tolerationMismatch(inquiry, pod, nodesOf(lead), taint, nearMiss));
+  const behind = behindTaint(inquiry, node, nodesOf(lead), taint, kind);
+  const advice = isInCycle(inquiry, pod, behind)
+    ? [toleration(inquiry, pod, taint, "So that it can start first")]
+    : symptom.advice;
+  return after([{ ...symptom, advice }], behind);
+}
+
+export function isInCycle(inquiry: Inquiry, pod: Pod, outcome: Outcome): boolean {
+  const own = refKey(inquiry.workloadOf(pod));
+  return isDeadlock(outcome) && (outcome.chain.at(-1)?.objects ?? []).some((each) => refKey(each) === own);
 }

@@ -7,6 +7,7 @@ import { quote, text } from "../text.js";
 import { stanceOn, withAutoscaler } from "./autoscaler.js";
 import { blockedEverywhere } from "./blocked.js";
 import { unboundClaim } from "./claims.js";
+import { unseenClaim } from "./device-claims.js";
 import { fitsSomewhere } from "./fitting.js";
 import { gated, noNodes, noScheduler } from "./not-considered.js";
 import { withPreemption } from "./preemption.js";
@@ -33,8 +34,7 @@ export function unplaced(inquiry: Inquiry, pod: Pod): Outcome {
   const placement = inquiry.placementOf(pod);
   const view = schedulerView(inquiry, pod, placement);
   if (snapshot.nodes.length === 0) {
-    if (snapshot.knows("Node") || view?.message.startsWith("no nodes available"))
-      return withAutoscaler(inquiry, pod, noNodes());
+    if (snapshot.knows("Node") || view?.seesNoNodes) return withAutoscaler(inquiry, pod, noNodes());
     return stuck(
       unknown(
         inquiry,
@@ -52,6 +52,7 @@ export function unplaced(inquiry: Inquiry, pod: Pod): Outcome {
   const isKeptOut = placement.verdicts[0]?.blockers.some(({ filter }) => filter === "DynamicResources");
   const early =
     awaitsVolume(inquiry, pod, fitting.length > 0) ??
+    (view || isKeptOut ? undefined : unseenClaim(inquiry, pod)) ??
     (isKeptOut ? undefined : noScheduler(inquiry, pod, fitting.length > 0));
   if (early) return early;
   if (fitting.length > 0) return fitsSomewhere(inquiry, pod, fitting, view);

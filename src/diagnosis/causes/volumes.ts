@@ -12,6 +12,7 @@ import { type Outcome, progressing, stuck } from "../outcome.js";
 import { heard, nodesThat } from "../phrases.js";
 import { kubectl } from "../snippets.js";
 import { code, names, type Text, text, unfinished } from "../text.js";
+import { agreeing } from "../words.js";
 import { claimUnbound, noVolumeMatches, unboundClaim } from "./claims.js";
 import { referenceMissing } from "./references.js";
 import { unknown } from "./unknown.js";
@@ -144,7 +145,7 @@ export function volumeLimit(
   { driver, limit, attached, wanted }: Extract<Blocker, { filter: "NodeVolumeLimits" }>,
 ): Cause {
   return cause("volume-limit", {
-    message: text`${nodesThat(nodesOf(lead))} cannot attach enough more volumes of ${code(driver)}.`,
+    message: text`${nodesThat(nodesOf(lead))} ${agreeing(nodesOf(lead).length, "is", "are")} at the limit of attached ${code(driver)} volumes.`,
     evidence: text`${lead.obstacle.node} has ${attached} of at most ${limit}, and the pod needs ${wanted} more.`,
     objects: nodesOf(lead),
     identity: driver,

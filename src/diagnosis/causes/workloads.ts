@@ -1,10 +1,11 @@
 import { conditionOf } from "../../snapshot/kinds/fields.js";
-import { hasEnded, type Pod } from "../../snapshot/kinds/pod.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
 import type { Workload } from "../../snapshot/kinds/workload.js";
 import { compareRefs, refKey } from "../../snapshot/object-ref.js";
 import { podsOf } from "../../snapshot/ownership.js";
 import { type Cause, cause } from "../cause.js";
-import { controllerState, isServing } from "../components.js";
+import { controllerState, isLive, isServing } from "../components.js";
+import { unreadNote } from "../doubts.js";
 import type { Inquiry } from "../inquiry.js";
 import { isControlPlane } from "../node-roles.js";
 import { fine, gravest, type Outcome, progressing, stuck } from "../outcome.js";
@@ -15,15 +16,16 @@ import { counted } from "../words.js";
 import { cannotCreate } from "./creation.js";
 import { daemonChurn } from "./daemon-churn.js";
 import { followComponent, whyNoDaemonPod } from "./node-agent.js";
-import { askKueue, KUEUE, KUEUE_QUEUE_LABEL } from "./not-considered.js";
+import { askKueue, KUEUE, KUEUE_QUEUE_LABEL, kueueAbsence } from "./not-considered.js";
 import { podOutcome } from "./pods.js";
 import { unknown } from "./unknown.js";
 
 function suspended(inquiry: Inquiry, job: Workload): Outcome {
-  const queue = job.labels.get(KUEUE_QUEUE_LABEL);
+  const queue = job.labels.get(KUEUE_QUEUE_LABEL) ?? job.annotations.get(KUEUE_QUEUE_LABEL);
   const link = (tail: Text, advice: Cause["advice"] = []): Cause =>
     cause("job-suspended", {
       message: text`${titled(job)} is suspended${tail}.`,
+      evidence: queue ? kueueAbsence(inquiry) : undefined,
       objects: [job],
       identity: queue ? `${job.namespace} ${queue}` : refKey(job),
       namespace: job.namespace,
@@ -49,7 +51,7 @@ function suspended(inquiry: Inquiry, job: Workload): Outcome {
 }
 
 function livePods({ snapshot }: Inquiry, workload: Workload): Pod[] {
-  return podsOf(snapshot, workload).filter((pod) => !hasEnded(pod) && pod.deletedAt === undefined);
+  return podsOf(snapshot, workload).filter(isLive);
 }
 
 /** What keeps a workload from having its pods at all, apart from the fate of those that it has. */
@@ -108,12 +110,20 @@ function nothingWaits(inquiry: Inquiry, workload: Workload): Outcome {
   const findings = workload.kind === "DaemonSet" ? skippedNodes(inquiry, workload, false) : [];
   if (pods.length >= workload.desired || workload.suspended)
     return { ...fine(text`${tally}, and none is stuck.`), findings };
+  if (!inquiry.snapshot.knows("Pod"))
+    return stuck(
+      unknown(
+        inquiry,
+        workload,
+        text`the pods of ${titled(workload)} could not be checked.`,
+        unreadNote(inquiry, "Pod"),
+      ),
+    );
   const lastStep = Math.max(
     workload.createdAt ?? 0,
     ...podsOf(inquiry.snapshot, workload).map(({ createdAt, deletedAt }) => deletedAt ?? createdAt ?? 0),
   );
-  if (inquiry.snapshot.knows("Pod") && inquiry.isWithin("quick", lastStep))
-    return progressing(text`${tally}, and is creating the rest.`);
+  if (inquiry.isWithin("quick", lastStep)) return progressing(text`${tally}, and is creating the rest.`);
   const unready = workload.kind === "StatefulSet" ? pods.find((pod) => !pod.ready) : undefined;
   const evidence = unready
     ? text`A StatefulSet starts its pods in order, and ${unready} is running but not ready.`
@@ -128,7 +138,10 @@ export function workloadOutcome(
 ): { readonly outcome: Outcome; readonly pod?: Pod } {
   const { snapshot } = inquiry;
   const trouble = workloadTrouble(inquiry, workload);
-  const unsettled = podsOf(snapshot, workload).filter((pod) => snapshot.pods.unsettled.has(pod));
+  // Of two pods that are as stuck, one that still waits says more than one that has ended.
+  const unsettled = podsOf(snapshot, workload)
+    .filter((pod) => snapshot.pods.unsettled.has(pod))
+    .sort((a, b) => Number(isLive(b)) - Number(isLive(a)));
   const worst = gravest(
     unsettled.map((pod) => ({ pod, outcome: podOutcome(inquiry, pod) })),
     ({ outcome }) => outcome.state,
