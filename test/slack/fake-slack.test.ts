@@ -116,6 +116,12 @@ describe("the Web API", () => {
     expect(slack.violations).toEqual([expect.stringContaining("has not begun")]);
   });
 
+  test("records a bare URL that Slack would link", async () => {
+    await post("C0LINK", { text: "https://example.com", parse: "none" });
+    await post("C0LINK", { text: "https://example.com" });
+    expect(slack.violations).toEqual([expect.stringContaining("becomes a link")]);
+  });
+
   test("goes down, and comes back at the same address", async () => {
     await slack.goDown();
     await expect(post("C0DOWN")).rejects.toThrow();

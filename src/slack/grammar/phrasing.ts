@@ -3,7 +3,8 @@ import { kindOf } from "../../lookup/target.js";
 const KUBECTL = /^(?:kubectl|k|oc)$/i;
 const KUBECTL_VERB = /^(?:describe|get|logs)$/i;
 const READY_COLUMN = /^\d+\/\d+$/;
-const QUESTION = /^why (?:is|are) (?:the |my )?(.+?)(?: still)?(?: (?:pending|stuck|failing|waiting))?(?: in (\S+))?$/i;
+const QUESTION =
+  /^(?:why (?:is|are)|what(?:['’]?s| is) (?:wrong|up) with) (?:the |my )?(.+?)(?: still)?(?: (?:pending|stuck|failing|waiting))?(?: in (\S+))?$/i;
 const IN_NAMESPACE = /^(.+?) in (?:(?:namespace|ns) )?(\S+)$/i;
 
 /** `kubectl describe pod web` asks about the pod, and `kubectl get pods` about them all. */

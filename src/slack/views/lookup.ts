@@ -1,5 +1,6 @@
-import { code, type Text, text } from "../../diagnosis/text.js";
+import { code, join, type Text, text } from "../../diagnosis/text.js";
 import type { Answer } from "../../lookup/answer.js";
+import { groupBy } from "../../snapshot/multi-map.js";
 import type { ObjectRef } from "../../snapshot/object-ref.js";
 import { sections } from "./blocks.js";
 import { type Message, message } from "./message.js";
@@ -34,15 +35,19 @@ export function commandFor(
   return `${slashCommand} ${path} --cluster ${/\s/.test(cluster) ? `"${cluster}"` : cluster}`;
 }
 
-/** Why there is no diagnosis, for each cluster that was asked. */
+/** Why there is no diagnosis, for each cluster that was asked. Those that say the same share a line. */
 export function missesView(misses: readonly ClusterMiss[]): Message {
   const rank = ({ answer }: ClusterMiss): number => MOST_HELPFUL_FIRST.indexOf(answer.outcome);
+  const alike = groupBy(
+    misses.toSorted((a, b) => rank(a) - rank(b)),
+    ({ answer }) => `${answer.outcome} ${mrkdwn(answer.message)}`,
+  );
   return list(
-    misses
-      .toSorted((a, b) => rank(a) - rank(b))
-      .map(
-        ({ cluster, answer }) => text`${answer.outcome === "blind" ? "⚠️" : "🔎"} ${code(cluster)}: ${answer.message}`,
-      ),
+    Array.from(alike.values(), (group) => {
+      const { outcome, message: why } = group[0].answer;
+      const clusters = group.map(({ cluster }) => code(cluster));
+      return text`${outcome === "blind" ? "⚠️" : "🔎"} ${join(clusters, ", ")}: ${why}`;
+    }),
   );
 }
 

@@ -32,6 +32,7 @@ describe("a question about a pod", () => {
     "web-abc12 —namespace shop",
     "web-abc12, shop.",
     "web-abc12 in shop",
+    "What’s wrong with web-abc12 in shop?",
     "Why is web-abc12 still pending in shop?",
     "/why-pending web-abc12 shop",
     "shop   web-abc12   0/1   Pending   0   12m",

@@ -145,6 +145,16 @@ test.each([
   expect(parseCommand(typed)).toEqual({ ok: true, value: { name: "explain", target, cluster: "prod east" } });
 });
 
+test("clusters that say the same share a line", () => {
+  const miss = (name: string, words: string) => ({
+    cluster: name,
+    answer: { outcome: "blind" as const, message: [words] },
+  });
+  expect(missesView([miss("a", "Down."), miss("b", "Slow."), miss("c", "Down.")]).text).toBe(
+    "⚠️ `a`, `c`: Down.\n⚠️ `b`: Slow.",
+  );
+});
+
 test("help names every subcommand", () => {
   expect(messageFaults(helpView())).toEqual([]);
   for (const name of ["scan", "subscribe", "unsubscribe", "subscriptions", "pause", "resume", "audit"]) {

@@ -40,6 +40,7 @@ function writableChannel(workspace: Workspace, id: string, needsMembership: bool
 export function checkMessage(workspace: Workspace, what: string, body: Json): void {
   workspace.refuse("invalid_blocks", what, messageFaults(body));
   if (String(body.link_names) === "true") workspace.violations.push(`${what}: link_names lets text ping`);
+  if (body.parse !== "none" && /:\/\//.test(body.text)) workspace.violations.push(`${what}: a bare URL becomes a link`);
 }
 
 function ownMessage(workspace: Workspace, channel: string, ts: string): Posted {
