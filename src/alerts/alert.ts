@@ -48,8 +48,8 @@ export const alertSchema = z.object({
   /** The only namespaces that the channel may be told of. Absent: all. The summary is already within it. */
   limit: z.array(z.string()).readonly().optional(),
   summary: storedText,
-  /** The best remedy. Only a change to nodes has a risk. */
-  fix: z.object({ words: storedText, risk: z.enum(["low", "high"]).optional() }).optional(),
+  /** The best remedy, as lines of mrkdwn. A digest shows none. */
+  nextStep: z.array(z.string()).optional(),
   /** The keys of the node taints behind the cause. */
   taints: z.array(z.string()),
   pods: z.number(),

@@ -1,6 +1,7 @@
 import type { Diagnosis, EngineOptions } from "../engine/diagnosis.js";
 import { explainTogether } from "../engine/explain.js";
 import { type CanSee, restrictRemedy } from "../engine/restrict.js";
+import type { Remedy } from "../remedies/remedy.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Alert } from "./alert.js";
 
@@ -21,11 +22,9 @@ export function diagnoseAlert(
   return undefined;
 }
 
-/** The best remedy in one line, within the channel's limit. */
-export function fixFor(snapshot: Snapshot, alert: Alert, options: EngineOptions): Alert["fix"] {
+/** Within the channel's limit. */
+export function bestRemedyFor(snapshot: Snapshot, alert: Alert, options: EngineOptions): Remedy | undefined {
   const canSee: CanSee = (namespace) => alert.limit?.includes(namespace) ?? true;
   const best = diagnoseAlert(snapshot, alert, canSee, options)?.remedies[0];
-  if (!best) return undefined;
-  const shown = restrictRemedy(best, canSee);
-  return shown.action === "manual" ? { words: shown.message } : { words: shown.title, risk: shown.risk };
+  return best && restrictRemedy(best, canSee);
 }

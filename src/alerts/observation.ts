@@ -1,7 +1,7 @@
 import type { CauseCode } from "../diagnosis/codes.js";
 import type { Verdict } from "../engine/diagnosis.js";
 import { groupByRootCause } from "../engine/survey.js";
-import type { Pod } from "../snapshot/kinds/pod.js";
+import { hasEnded, type Pod } from "../snapshot/kinds/pod.js";
 import { groupBy } from "../snapshot/multi-map.js";
 import { type ObjectRef, refKey } from "../snapshot/object-ref.js";
 import { findWorkload } from "../snapshot/ownership.js";
@@ -59,8 +59,14 @@ interface Sighting extends Verdict {
   readonly pod: Pod | undefined;
 }
 
+/** A DaemonSet that churns stands for its rejected pods, though each of them names only the kubelet's reason. */
+function withoutCastOffs(stuck: readonly Sighting[]): Sighting[] {
+  const churning = new Set(stuck.flatMap(({ subject }) => (subject.kind === "DaemonSet" ? [refKey(subject)] : [])));
+  return stuck.filter(({ pod, workload }) => !(pod && hasEnded(pod) && churning.has(refKey(workload))));
+}
+
 function cohortsOf(snapshot: Snapshot, stuck: readonly Sighting[], now: number): Cohort[] {
-  return groupByRootCause(stuck).flatMap(({ key, root, members }) => {
+  return groupByRootCause(withoutCastOffs(stuck)).flatMap(({ key, root, members }) => {
     const cause = fingerprint(key);
     // The pods of a DaemonSet that churns come and go, and would have its alert edited for ever.
     const stuckWhole = new Set(members.flatMap(({ pod, workload }) => (pod ? [] : [refKey(workload)])));

@@ -4,7 +4,7 @@ import { diagnoseAlert } from "../../alerts/diagnose-alert.js";
 import { SWEEP_MS } from "../../alerts/timing.js";
 import type { ServedCluster } from "../../bot/feature.js";
 import { restrict } from "../../engine/restrict.js";
-import { explanationHeading, noteView } from "../../slack/alerts/alert-view.js";
+import { exampleLine, explanationHeading, noteView } from "../../slack/alerts/alert-view.js";
 import { audienceSchema, canSee, namespacesIn } from "../../slack/audience.js";
 import { askerSchema } from "../../slack/request.js";
 import { evidenceView } from "../../slack/views/answer.js";
@@ -55,16 +55,20 @@ export async function explainAlert(
   const key = `${postKey(alert.id)}/${asker ? `asked/${id}` : `note/${job.note}`}`;
   const shown = restrict(diagnosis, sees);
   const heading = asker ? explanationHeading(shown, asker.user) : noteView(alert);
-  const parts = [...(heading ? [heading] : []), ...evidenceView(shown, { withoutNodeRemedies: true })];
+  const example = asker ? undefined : exampleLine(alert, shown);
+  const evidence = [...(example ? [example] : []), ...evidenceView(shown, { withoutNodeRemedies: true })];
   const { channel } = alert;
   const { remedies } = diagnosis;
   const fixes = await platform.remedyPosts({ id, served, remedies, audience, channel, thread, key, user: asker?.user });
   const isNews = !asker && isFirstReturn(alert);
-  const replies = (isNews ? parts : pack(parts)).map((message, index) => ({
-    key: `${key}/evidence/${index}`,
-    message,
-    broadcast: isNews && index === 0,
-  }));
+  const headings = heading ? [heading] : [];
+  const replies = (isNews ? [...headings, ...pack(evidence)] : pack([...headings, ...evidence])).map(
+    (message, index) => ({
+      key: `${key}/evidence/${index}`,
+      message,
+      broadcast: isNews && index === 0,
+    }),
+  );
   const posts = [...replies, ...fixes];
   await platform.outbox.send({ id, channel, thread, posts, priority: asker ? "person" : "alert", asker });
 }

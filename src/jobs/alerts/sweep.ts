@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { type Alert, isOnlyDeleted } from "../../alerts/alert.js";
 import { decide } from "../../alerts/decide.js";
-import { fixFor } from "../../alerts/diagnose-alert.js";
+import { bestRemedyFor } from "../../alerts/diagnose-alert.js";
 import { inTurns } from "../../alerts/in-turns.js";
 import { observe } from "../../alerts/observation.js";
 import { carryWaits } from "../../alerts/waits.js";
@@ -12,6 +12,7 @@ import type { ServedCluster } from "../../bot/feature.js";
 import type { EngineOptions } from "../../engine/diagnosis.js";
 import { survey } from "../../engine/survey.js";
 import { withLease } from "../../redis/lease.js";
+import { nextStepLines } from "../../slack/views/remedy.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
 import { defineJob } from "../job.js";
 import type { Alerting } from "./alerting.js";
@@ -30,18 +31,19 @@ async function credited({ platform }: Alerting, alert: Alert, before: Alert | un
 }
 
 /** A what-if costs more than a verdict, so it runs only for a message of its own that changes anyway. */
-async function withFixes(
+async function withNextSteps(
   alerts: readonly Alert[],
   snapshot: Snapshot,
   options: EngineOptions,
   now: number,
 ): Promise<Alert[]> {
-  const fixed: Alert[] = [];
+  const advised: Alert[] = [];
   await inTurns(alerts, (alert) => {
     const isDue = !alert.digest && alert.status === "stuck" && alert.refreshedAt === now;
-    fixed.push(isDue ? { ...alert, fix: fixFor(snapshot, alert, options) } : alert);
+    const best = isDue ? bestRemedyFor(snapshot, alert, options) : undefined;
+    advised.push(isDue ? { ...alert, nextStep: best && nextStepLines(best) } : alert);
   });
-  return fixed;
+  return advised;
 }
 
 async function sweepOnce(alerting: Alerting, served: ServedCluster, id: string): Promise<void> {
@@ -67,7 +69,7 @@ async function sweepOnce(alerting: Alerting, served: ServedCluster, id: string):
   };
   const decided: Alert[] = [];
   await inTurns(decide(ledger.alerts, { ...situation, newId: randomUUID }), (alerts) => decided.push(...alerts));
-  const advised = await withFixes(decided, snapshot, options, now);
+  const advised = await withNextSteps(decided, snapshot, options, now);
   if (served.cluster.health().state !== "current") return;
 
   const before = new Map(ledger.alerts.map((alert) => [alert.id, alert]));

@@ -2,27 +2,19 @@ import { type Alert, type Ending, isOnlyDeleted } from "../../alerts/alert.js";
 import { code, displayName, text } from "../../diagnosis/text.js";
 import { agreeing, formatDuration } from "../../diagnosis/words.js";
 import type { Verdict } from "../../engine/diagnosis.js";
-import { actions, context, section } from "../views/blocks.js";
+import { actions, context, section, sections } from "../views/blocks.js";
 import { footer } from "../views/footer.js";
 import { type Message, message } from "../views/message.js";
-import { bold, clipMrkdwn, dateTime, mrkdwn } from "../views/mrkdwn.js";
+import { bold, dateTime, mrkdwn } from "../views/mrkdwn.js";
 import { STATE_ICON } from "../views/states.js";
 import { explainButton, snoozeButtons } from "./buttons.js";
 import { clusterTag, endingLines, isOrAre, snoozeLine, whoWaits, workloadList } from "./phrases.js";
 
 /** For an ending that is no cure. */
 export const CLOSED_ICON = "⚪";
-const MAX_FIX = 300;
 
 function returnsLine({ returns }: Alert): string[] {
   return returns > 0 ? [`Came back ${agreeing(returns, "once", `${returns} times`)}`] : [];
-}
-
-function fixLine({ fix, status }: Alert): string[] {
-  if (!fix || status !== "stuck") return [];
-  const words = clipMrkdwn(mrkdwn(fix.words), MAX_FIX);
-  if (!fix.risk) return [`➜ ${words}`];
-  return [`➜ ${bold(words)} · ${fix.risk === "high" ? `⚠️ ${bold("high risk")}` : "low risk"} · in the thread`];
 }
 
 function openView(alert: Alert): Message {
@@ -35,11 +27,10 @@ function openView(alert: Alert): Message {
   const summary = isStuck
     ? mrkdwn(alert.summary)
     : `No longer stuck, but still waiting. The cause was: ${mrkdwn(alert.summary)}`;
-  const longest = alert.pods > 1 && alert.members[0] ? [mrkdwn(text`Longest wait: ${alert.members[0].subject}`)] : [];
   const waiting = alert.workloads > 1 ? [mrkdwn(text`Waiting: ${workloadList(alert)}`)] : [];
-  const details = [`Since ${dateTime(alert.since)}`, ...longest, mrkdwn([code(alert.code)]), ...returnsLine(alert)];
+  const details = [`Since ${dateTime(alert.since)}`, mrkdwn([code(alert.code)]), ...returnsLine(alert)];
   return message(`${title} · ${summary}`, [
-    section([title, summary, ...fixLine(alert)].join("\n")),
+    ...sections([title, summary, ...((isStuck && alert.nextStep) || [])]),
     context([...waiting, details.join(" · "), ...snoozeLine(alert)].join("\n")),
     actions([explainButton(alert, "Explain again"), ...snoozeButtons(alert)]),
   ]);
@@ -92,4 +83,11 @@ export function noteView(alert: Alert): Message | undefined {
 export function explanationHeading({ subject, summary }: Verdict, askedBy: string): Message {
   const line = `${bold(mrkdwn([displayName(subject)]))} · ${mrkdwn(summary)}`;
   return message(line, [section(line), ...footer(askedBy)]);
+}
+
+/** The evidence is one subject's. Among many, the reader needs to know whose. */
+export function exampleLine({ pods, workloads }: Alert, { subject }: Verdict): Message | undefined {
+  if (Math.max(pods, workloads) <= 1) return undefined;
+  const line = mrkdwn(text`Explained for ${subject}, which has waited longest. The others have the same cause.`);
+  return message(line, [context(line)]);
 }

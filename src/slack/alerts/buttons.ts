@@ -7,9 +7,9 @@ const HOUR_MS = 3_600_000;
 export const EXPLAIN_ACTION = "alert-explain";
 export const UNSNOOZE_ACTION = "alert-unsnooze";
 export const SNOOZE_ACTIONS: ReadonlyMap<string, { readonly label: string; readonly ms?: number }> = new Map([
-  ["alert-snooze-hour", { label: "Snooze 1 hour", ms: HOUR_MS }],
-  ["alert-snooze-day", { label: "Snooze 1 day", ms: 24 * HOUR_MS }],
-  ["alert-snooze-resolved", { label: "Snooze until resolved" }],
+  ["alert-snooze-hour", { label: "Snooze 1 h", ms: HOUR_MS }],
+  ["alert-snooze-day", { label: "1 day", ms: 24 * HOUR_MS }],
+  ["alert-snooze-resolved", { label: "Until resolved" }],
 ]);
 
 /** What a button is about: an alert, or a digest. */

@@ -44,7 +44,7 @@ export function snoozeLine({ snooze }: Alert): string[] {
 const FATE_WORDS: Readonly<Record<Fate, readonly [string, string]>> = {
   placed: ["has been scheduled", "have been scheduled"],
   started: ["has started", "have started"],
-  created: ["has been created", "have been created"],
+  created: ["exists now, and is not stuck", "exist now, and are not stuck"],
   replaced: ["was deleted, and its replacement is not stuck", "were deleted, and their replacements are not stuck"],
   crashing: ["no longer waits, but is failing", "no longer wait, but are failing"],
   deleted: ["was deleted", "were deleted"],
