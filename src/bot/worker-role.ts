@@ -40,9 +40,11 @@ export class ClusterWorker {
     const { cluster } = this;
     let starting = true;
     const status = (): LiveStatus => (starting ? STARTING : cluster.health());
-    this.#running.push(cluster, await platform.workers.announce(cluster.name, status));
+    const heart = await platform.workers.announce(cluster.name, status);
+    this.#running.push(cluster, heart);
     await cluster.start();
     starting = false;
+    if (!this.#stopped) await heart.beat();
     if (this.#stopped) return;
     platform.log.info({ cluster: cluster.name, health: cluster.health() }, "Serving a cluster");
     const worker = queues.work(clusterQueue(cluster.name), CONCURRENCY, (job) => this.#run(job));

@@ -22,6 +22,12 @@ export type WorkerStatus = LiveStatus | { readonly state: "absent" };
 
 export const STARTING: LiveStatus = { state: "blind", problem: "The cluster is still being read.", starting: true };
 
+interface Heart {
+  /** Publishes the status now. */
+  beat(): Promise<unknown>;
+  stop(): Promise<void>;
+}
+
 /** Which clusters have a worker, and how well it sees. Redis times the heartbeats, so clocks need not agree. */
 export class Workers {
   constructor(private readonly redis: Redis) {}
@@ -42,7 +48,7 @@ export class Workers {
   }
 
   /** Beats for a cluster until stopped. */
-  async announce(cluster: string, status: () => LiveStatus): Promise<{ stop(): Promise<void> }> {
+  async announce(cluster: string, status: () => LiveStatus): Promise<Heart> {
     const [roll, key] = [redisKey("workers", cluster), redisKey("worker", randomUUID())];
     // A missed beat needs no report: the outage has its own.
     const beat = (): Promise<unknown> =>
@@ -55,6 +61,7 @@ export class Workers {
     this.redis.on("ready", beat);
     await beat();
     return {
+      beat,
       stop: async (): Promise<void> => {
         clearInterval(timer);
         this.redis.off("ready", beat);

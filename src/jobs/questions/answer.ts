@@ -2,7 +2,7 @@ import type { Platform } from "../../bot/feature.js";
 import { code, series, type Text, text } from "../../diagnosis/text.js";
 import type { Diagnosis } from "../../engine/diagnosis.js";
 import { explainTogether } from "../../engine/explain.js";
-import type { Answer, LookupOptions, ScanGroup } from "../../lookup/answer.js";
+import type { Answer, LookupOptions } from "../../lookup/answer.js";
 import { answerQuestion } from "../../lookup/question.js";
 import { answerScan } from "../../lookup/scan.js";
 import type { NodeRemedy, Remedy } from "../../remedies/remedy.js";
@@ -84,17 +84,13 @@ async function scan(
   const answer = await answerScan(served.cluster, { ...(await lookupOptions(question, served)), namespace });
   if (answer.outcome !== "scan") return reply.miss(missesView([{ cluster, answer }]));
   const changes: NodeRemedy[] = [];
-  const groups: ScanGroup[] = [];
-  for (const group of answer.groups) {
-    const { diagnosis, subjects } = group;
-    const [best] =
-      changes.length < OFFERS_PER_SCAN ? await changesFor(question, served, diagnosis, subjects.slice(1)) : [];
+  for (const { diagnosis, subjects } of answer.groups) {
+    if (changes.length === OFFERS_PER_SCAN) break;
+    const [best] = await changesFor(question, served, diagnosis, subjects.slice(1));
     if (best) changes.push(best);
-    const remedies = diagnosis.remedies.filter((remedy) => !best || !changesNodes(remedy));
-    groups.push({ ...group, diagnosis: { ...diagnosis, remedies } });
   }
   const askedBy = question.threadTs ? undefined : question.asker.user;
-  await reply.answer(scanView({ cluster, namespace, answer: { ...answer, groups }, askedBy }), changes);
+  await reply.answer(scanView({ cluster, namespace, answer, askedBy }), changes);
 }
 
 export function answerHandler(platform: Platform): JobHandler {

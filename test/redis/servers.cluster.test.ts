@@ -1,6 +1,11 @@
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { type AddressInfo, connect } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { pipeline } from "node:stream";
+import { createServer } from "node:tls";
 import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
 import { connectOnce } from "../../src/redis/inspect.js";
 import { type BotOptions, launchBot, savedCluster, startBot, until } from "../support/bot.js";
@@ -58,6 +63,31 @@ test("the bot starts its own server again when it dies", async () => {
   const bot = await start();
   await inRedis("SHUTDOWN", "NOSAVE").catch(() => {});
   await until(() => bot.output().includes("Redis is back"), "Redis to be back");
+  await slack.command("deploy/web");
+  await slack.waitForMessage("maintenance");
+});
+
+test("Redis is reached over TLS, by name and with a password, once its authority is trusted", async () => {
+  const redis = await startRedis({ password: "a/b%@#" });
+  onTestFinished(redis.stop);
+  const certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=localhost";
+  execFileSync("openssl", certificate.split(" "), { cwd: folder, stdio: "ignore" });
+  const [key, cert] = ["key", "cert"].map((name) => readFileSync(join(folder, name)));
+  // As a hosted service does, this routes by the server name.
+  const front = createServer({ key, cert }, (client) => {
+    if (client.servername !== "localhost") return client.destroy();
+    pipeline(client, connect(Number(new URL(redis.url).port), "127.0.0.1"), client, () => {});
+  });
+  await once(front.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void front.close());
+  const url = `rediss://localhost:${(front.address() as AddressInfo).port}`;
+  const env = { REDIS_PASSWORD: "a/b%@#" };
+
+  const distrustful = await start({ redis: { url }, env }, launchBot);
+  expect(await distrustful.exited).toBe(2);
+  expect(distrustful.output()).toContain("NODE_EXTRA_CA_CERTS");
+
+  await start({ redis: { url }, env: { ...env, NODE_EXTRA_CA_CERTS: join(folder, "cert") } });
   await slack.command("deploy/web");
   await slack.waitForMessage("maintenance");
 });
