@@ -5,6 +5,7 @@ import { until } from "../support/bot.js";
 import { type Posted, textOf } from "../support/fake-slack/index.js";
 import { ANA, BO, hasButton, Lab } from "./lab.js";
 import { MAINTENANCE } from "./plans.js";
+import type { Trap } from "./turnstile.js";
 import { denyNodeUpdates } from "./webhook.js";
 
 const lab = new Lab();
@@ -16,6 +17,14 @@ async function expectOneWrite(node: string, ...plans: Posted[]) {
   expect(events.filter((event) => event === "written")).toHaveLength(1);
   expect(await lab.eventsOn(node)).toHaveLength(1);
   expect(lab.slack.messages.filter((each) => /now has a node/.test(textOf(each)))).toHaveLength(1);
+}
+
+/** Kills the worker at that step of what the button sets off, and starts another. */
+async function pressAndKill(plan: Posted, button: string, step: Omit<Trap, "run">) {
+  lab.turnstile.traps.push({ ...step, run: () => lab.worker.kill().then(() => "drop") });
+  await lab.press(plan, button);
+  await lab.worker.exited;
+  lab.worker = await lab.start("worker");
 }
 
 describe("one change and one record", () => {
@@ -51,20 +60,7 @@ describe("one change and one record", () => {
   ] as const)("from a worker killed %s", async (_, name, call, when) => {
     await lab.stage(name);
     const { plan } = await lab.ask(`deploy/web ${name}`);
-    const killed = new Promise((resolve) => {
-      lab.turnstile.traps.push({
-        call,
-        when,
-        run: () =>
-          lab.worker
-            .kill()
-            .then(resolve)
-            .then(() => "drop"),
-      });
-    });
-    await lab.press(plan, "approve");
-    await killed;
-    lab.worker = await lab.start("worker");
+    await pressAndKill(plan, "approve", { call, when });
     await lab.told(plan, /now has a node/);
     await expectOneWrite(`${name}-1`, plan);
   });
@@ -82,25 +78,23 @@ describe("one change and one record", () => {
     await expectOneWrite("twice-1", plan);
   });
 
+  test("for each node, from a worker killed at the second of three", async () => {
+    await lab.stage("midway", { nodes: 3, replicas: 3, cpu: "3" });
+    const { plan } = await lab.ask("deploy/web midway");
+    await pressAndKill(plan, "approve", { call: /^PATCH .*midway-2/, when: "after" });
+    await lab.told(plan, /3 pods now have a node/);
+    const nodes = ["midway-1", "midway-2", "midway-3"];
+    expect(nodes.map(lab.turnstile.writesTo)).toEqual([1, 1, 1]);
+    const written = (await lab.audit(plan)).filter(({ event }) => event === "written");
+    expect(written.flatMap(({ change }) => change.nodes)).toEqual(nodes);
+  });
+
   test("from a worker killed between an Undo's patch and its record", async () => {
     await lab.stage("undoing");
     const { plan } = await lab.ask("deploy/web undoing");
     await lab.press(plan, "approve");
     await lab.told(plan, /now has a node/);
-    const killed = new Promise((resolve) => {
-      lab.turnstile.traps.push({
-        call: /^PATCH/,
-        when: "after",
-        run: () =>
-          lab.worker
-            .kill()
-            .then(resolve)
-            .then(() => "drop"),
-      });
-    });
-    await lab.press(plan, "undo");
-    await killed;
-    lab.worker = await lab.start("worker");
+    await pressAndKill(plan, "undo", { call: /^PATCH/, when: "after" });
     await lab.told(plan, /Undone/);
     expect([lab.turnstile.writesTo("undoing-1"), await lab.taintsOf("undoing-1")]).toEqual([2, [MAINTENANCE]]);
     expect((await lab.eventsOf(plan)).filter((event) => event === "undone")).toHaveLength(1);

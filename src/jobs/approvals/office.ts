@@ -40,7 +40,7 @@ function callForSecond(platform: Platform, plan: Plan): Post[] {
   const [first] = approversOf(plan, direction);
   if (first === undefined) return [];
   const others = approversOfPlan(platform, plan).filter((each) => each !== first);
-  const key = `plan/${plan.id}/second/${direction}/${plan.undoRound}`;
+  const key = `plan/${plan.id}/second/${direction}/${plan.undoRound}/${first}`;
   return [{ key, message: secondApproverView(first, direction, others), keepMs: keepFor(plan, Date.now()) }];
 }
 
