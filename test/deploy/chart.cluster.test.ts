@@ -50,6 +50,7 @@ describe("rights", () => {
     const objects = await render({
       cluster: { watch: false },
       remediation: { enabled: true },
+      redis,
       kubeconfigSecret: "fleet",
       config: { clusters: { eu: { kubeconfig: "/kubeconfigs/eu" }, us: {} } },
     });
@@ -98,6 +99,7 @@ it.each([
   [{ env: { SLACK_BOT_TOKEN: "xoxb-1" } }, "Put it in the Secret"],
   [{ config: { approvals: { undoNoExecute: true } } }, "remediation.allowNoExecute"],
   [{ config: { approvals: { removableKeys: ["a' || true || '"] } } }, "removableKeys"],
+  [{ config: { clusters: { far: {} } } }, "Nothing could watch the cluster far"],
   [{ cluster: { watch: false } }, "must name a cluster"],
 ])("refuses %j", async (values, words) => {
   await expect(render(values)).rejects.toThrow(words);

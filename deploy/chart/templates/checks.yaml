@@ -6,6 +6,13 @@
 {{- if and (has .mode (list "split" "worker")) (not .redis.url) }}
 {{- fail (printf "mode=%s needs redis.url, through which the roles talk." .mode) }}
 {{- end }}
+{{- if include "why-pending.ownRedis" $ }}
+{{- range $name, $_ := .config.clusters }}
+{{- if not (has $name (include "why-pending.served" $ | splitList " ")) }}
+{{- fail (printf "Nothing could watch the cluster %s. Give it a kubeconfig, or set redis.url so that its own worker can join." $name) }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- if regexMatch "://[^@]*:.*@|[?&]password=" .redis.url }}
 {{- fail "redis.url holds a password, which anyone who can read pods would see. Put it in the Secret, as REDIS_PASSWORD." }}
 {{- end }}
