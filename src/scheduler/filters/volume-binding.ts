@@ -2,8 +2,10 @@ import type { Node } from "../../snapshot/kinds/node.js";
 import type { Claim, PersistentVolume } from "../../snapshot/kinds/storage.js";
 import type { VolumeBindingBlocker } from "../blockers.js";
 import type { Attempt, NodeCheck } from "../filter.js";
+import { unmetTerms } from "../node-matching.js";
 import { type ClaimUse, claimUsesOf } from "../volumes/claims.js";
-import { lateBindingOf, unmetVolumeAffinity } from "../volumes/late-binding.js";
+import { lateBindingOf } from "../volumes/late-binding.js";
+import { affinityOf } from "../volumes/migration.js";
 
 type ClaimCheck = (node: Node, taken: Set<PersistentVolume>) => VolumeBindingBlocker | undefined;
 
@@ -17,8 +19,10 @@ function checkBound({ snapshot, canRelyOn }: Attempt, claim: Claim): ClaimCheck 
   const volume = snapshot.get("PersistentVolume", claim.volumeName);
   if (!volume)
     return canRelyOn("PersistentVolume") ? everywhere({ filter, reason: "volume-missing", claim }) : undefined;
+  const affinityOn = affinityOf(snapshot, volume);
   return (node) => {
-    const unmet = unmetVolumeAffinity(volume, node);
+    const terms = affinityOn(node);
+    const unmet = terms && unmetTerms(terms, { labels: node.labels });
     return unmet && { filter, reason: "node-conflict", claim, volume, unmet };
   };
 }

@@ -2,9 +2,8 @@ import type { PersistentVolume } from "../../snapshot/kinds/storage.js";
 import { type Requirement, satisfies } from "../../snapshot/selector.js";
 import type { Attempt, NodeCheck } from "../filter.js";
 import { directClaimsOf } from "../volumes/claims.js";
+import { BETA_PREFIX, STABLE_PREFIX } from "../volumes/migration.js";
 
-const BETA_PREFIX = "failure-domain.beta.kubernetes.io/";
-const STABLE_PREFIX = "topology.kubernetes.io/";
 const ZONE_KEYS = [BETA_PREFIX, STABLE_PREFIX].flatMap((prefix) => [`${prefix}zone`, `${prefix}region`]);
 
 function zonesOf({ labels }: PersistentVolume): Requirement[] {

@@ -3,20 +3,12 @@ import type { InlineDisk } from "../../snapshot/kinds/pod-volumes.js";
 import type { Claim } from "../../snapshot/kinds/storage.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
 import { claimUsesOf } from "./claims.js";
+import { SUCCESSORS } from "./migration.js";
 
 export interface Attachable {
   readonly driver: string;
   readonly volumeHandle: string;
 }
-
-/** The in-tree provisioners whose volumes count against their CSI successor's limit. */
-const SUCCESSORS: ReadonlyMap<string, string> = new Map([
-  ["kubernetes.io/aws-ebs", "ebs.csi.aws.com"],
-  ["kubernetes.io/gce-pd", "pd.csi.storage.gke.io"],
-  ["kubernetes.io/azure-disk", "disk.csi.azure.com"],
-  ["kubernetes.io/cinder", "cinder.csi.openstack.org"],
-  ["kubernetes.io/portworx-volume", "pxd.portworx.com"],
-]);
 
 function ofInlineDisk({ plugin, id }: InlineDisk): Attachable | undefined {
   if (plugin === "awsElasticBlockStore") return { driver: "ebs.csi.aws.com", volumeHandle: id.replace(/^.*\//, "") };
@@ -31,7 +23,10 @@ function ofClaim(snapshot: Snapshot, claim: Claim): Attachable | undefined {
   if (claim.volumeName && !snapshot.knows("PersistentVolume")) return undefined;
   const provisioner = snapshot.get("StorageClass", claim.className ?? "")?.provisioner;
   if (!provisioner) return undefined;
-  return { driver: SUCCESSORS.get(provisioner) ?? provisioner, volumeHandle: `claim ${claim.namespace}/${claim.name}` };
+  return {
+    driver: SUCCESSORS.find(({ plugin }) => plugin === provisioner)?.driver ?? provisioner,
+    volumeHandle: `claim ${claim.namespace}/${claim.name}`,
+  };
 }
 
 /** The pod's volumes that count against a node's limit. Inline CSI volumes do not. */

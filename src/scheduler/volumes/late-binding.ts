@@ -1,7 +1,7 @@
 import type { Node } from "../../snapshot/kinds/node.js";
 import type { Claim, PersistentVolume, StorageClass } from "../../snapshot/kinds/storage.js";
 import { compareRefs } from "../../snapshot/object-ref.js";
-import { matchesSelector, type Requirement } from "../../snapshot/selector.js";
+import { matchesSelector } from "../../snapshot/selector.js";
 import type { Attempt } from "../filter.js";
 import { unmetTerms } from "../node-matching.js";
 import { indexByTopology } from "./by-topology.js";
@@ -13,9 +13,8 @@ export type LateBinding = (node: Node, taken: Set<PersistentVolume>) => LateBind
 
 const NO_PROVISIONER = "kubernetes.io/no-provisioner";
 
-/** What a node lacks to reach a volume, or undefined where it can. */
-export function unmetVolumeAffinity(volume: PersistentVolume, { labels }: Node): readonly Requirement[] | undefined {
-  return volume.nodeAffinity && unmetTerms(volume.nodeAffinity, { labels });
+function isInReach({ nodeAffinity }: PersistentVolume, { labels }: Node): boolean {
+  return !nodeAffinity || !unmetTerms(nodeAffinity, { labels });
 }
 
 function couldHold(volume: PersistentVolume, claim: Claim): boolean {
@@ -51,13 +50,13 @@ function existingVolumeFor(
   const suitable = snapshot.all("PersistentVolume").filter((volume) => couldHold(volume, claim));
   const reserved = suitable.find((volume) => isReservedFor(volume, claim));
   const near = indexByTopology(
-    reserved ? [reserved] : suitable.filter((volume) => isOnOffer(volume, claim)).sort(bySize),
+    reserved ? [reserved] : suitable.filter((volume) => isOnOffer(volume, claim)),
     ({ nodeAffinity }) => nodeAffinity?.map(({ expressions }) => expressions),
   );
   return (node, taken) =>
     near(node.labels)
       .sort(bySize)
-      .find((volume) => !taken.has(volume) && !unmetVolumeAffinity(volume, node));
+      .find((volume) => !taken.has(volume) && isInReach(volume, node));
 }
 
 function bySize(a: PersistentVolume, b: PersistentVolume): number {

@@ -117,17 +117,22 @@ export type StorageClass = Readonly<z.output<typeof storageClass>>;
 
 export const csiNode = z
   .object({
-    metadata,
+    metadata: annotated,
     spec: section({ drivers: list(z.object({ name: word, allocatable: section({ count: number }) })) }),
   })
   .transform(({ metadata: raw, spec }) => ({
     ...toMetadata("CSINode", raw),
+    migratedPlugins: raw.annotations.get("storage.alpha.kubernetes.io/migrated-plugins")?.split(",") ?? [],
     drivers: spec.drivers.map(({ name, allocatable }) => ({ name, limit: allocatable.count })),
   }));
 
 export const csiDriver = z
-  .object({ metadata, spec: section({ storageCapacity: flag }) })
-  .transform(({ metadata: raw, spec }) => ({ ...toMetadata("CSIDriver", raw), tracksCapacity: spec.storageCapacity }));
+  .object({ metadata, spec: section({ storageCapacity: flag, preventPodSchedulingIfMissing: flag }) })
+  .transform(({ metadata: raw, spec }) => ({
+    ...toMetadata("CSIDriver", raw),
+    tracksCapacity: spec.storageCapacity,
+    mustBeOnNode: spec.preventPodSchedulingIfMissing,
+  }));
 
 export const csiStorageCapacity = z
   .object({ metadata, storageClassName: word, nodeTopology: selector, capacity: bytes, maximumVolumeSize: bytes })

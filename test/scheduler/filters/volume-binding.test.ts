@@ -49,6 +49,39 @@ testPlacements([
     want: { a: [], b: because("node-conflict", { unmet: [{ key: ZONE, values: ["a"] }] }) },
   },
   {
+    name: "an in-tree volume needs its CSI driver's zone label on a node that has migrated the plugin",
+    cluster: [
+      ...[...nodes, user, claim("data", { boundTo: "v" })],
+      volume("v", { reach: { [ZONE]: "a" }, spec: { csi: undefined, awsElasticBlockStore: { volumeID: "vol-1" } } }),
+      object(STORAGE, "CSINode", "a", {
+        annotations: { "storage.alpha.kubernetes.io/migrated-plugins": "kubernetes.io/aws-ebs" },
+      }),
+    ],
+    want: {
+      a: because("node-conflict", { unmet: [{ key: "topology.ebs.csi.aws.com/zone" }] }),
+      b: because("node-conflict", { unmet: [{ key: ZONE }] }),
+    },
+  },
+  {
+    name: "a zone rule that lists no zones is not migrated",
+    cluster: [
+      ...[...nodes, user, claim("data", { boundTo: "v" })],
+      volume("v", {
+        spec: {
+          csi: undefined,
+          awsElasticBlockStore: { volumeID: "vol-1" },
+          nodeAffinity: {
+            required: { nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE, operator: "Exists" }] }] },
+          },
+        },
+      }),
+      object(STORAGE, "CSINode", "a", {
+        annotations: { "storage.alpha.kubernetes.io/migrated-plugins": "kubernetes.io/aws-ebs" },
+      }),
+    ],
+    want: { a: [], b: [] },
+  },
+  {
     name: "without a provisioner a node needs a volume that is large enough",
     cluster: [...nodes, user, late, manual, localTo("big", "a"), localTo("small", "b", { size: "1G" })],
     want: { a: [], b: because("no-volume") },
