@@ -11,17 +11,28 @@ export interface Preemption {
   readonly victims: readonly Pod[];
 }
 
+interface Candidate extends Preemption {
+  /** Every pod of lower priority on the node. */
+  readonly evictable: readonly Pod[];
+}
+
 /** Each proof runs the filters again, so only the most promising nodes get one. */
 const MAX_NODES_PROVED = 10;
 
-/** The biggest users first, until the shortfall is covered. Pods that are leaving anyway count for free. */
+/** Those already chosen, then the lowest in priority and the biggest, until the shortfall is covered. */
 function freeing(blocker: ResourceBlocker, evictable: readonly Pod[], chosen: ReadonlySet<Pod>): Pod[] | undefined {
   const share = (pod: Pod): bigint => (blocker.resource === "pods" ? 1n : (pod.requests.get(blocker.resource) ?? 0n));
   let shortfall = blocker.used + blocker.requested - blocker.allocatable;
   const victims: Pod[] = [];
-  const inOrder = evictable.toSorted(
-    (a, b) => Number(chosen.has(b)) - Number(chosen.has(a)) || Number(share(b) - share(a)) || compareRefs(a, b),
-  );
+  const inOrder = evictable
+    .filter((pod) => share(pod) > 0n)
+    .sort(
+      (a, b) =>
+        Number(chosen.has(b)) - Number(chosen.has(a)) ||
+        a.spec.priority - b.spec.priority ||
+        Number(share(b) - share(a)) ||
+        compareRefs(a, b),
+    );
   for (const pod of inOrder) {
     if (shortfall <= 0n) break;
     victims.push(pod);
@@ -43,7 +54,7 @@ function suspectsOf(blocker: Blocker, evictable: readonly Pod[], chosen: Readonl
   return anyOf(evictable.filter(({ labels }) => matchesSelector(blocker.constraint.selector, labels)));
 }
 
-function candidateOn(snapshot: Snapshot, pod: Pod, { node, blockers }: NodeVerdict): Preemption | undefined {
+function candidateOn(snapshot: Snapshot, pod: Pod, { node, blockers }: NodeVerdict): Candidate | undefined {
   const evictable: Pod[] = [];
   for (const other of snapshot.pods.onNode(node.name)) {
     if (other.spec.priority < pod.spec.priority) evictable.push(other);
@@ -55,16 +66,18 @@ function candidateOn(snapshot: Snapshot, pod: Pod, { node, blockers }: NodeVerdi
     if (!suspects) return undefined;
     for (const suspect of suspects) chosen.add(suspect);
   }
-  return { node, victims: [...chosen] };
+  return { node, victims: [...chosen], evictable };
 }
 
 /** Checks a candidate by what-if, then spares whom it can, the highest priority first, as the scheduler does. */
-function prove(snapshot: Snapshot, pod: Pod, candidate: Preemption): Preemption | undefined {
-  const { node } = candidate;
+function prove(snapshot: Snapshot, pod: Pod, candidate: Candidate): Preemption | undefined {
+  const { node, evictable } = candidate;
   const fitsWithout = (remove: readonly Pod[]): boolean =>
     snapshot.suppose({ remove }, () => filtersFor(snapshot, pod).blockersOn(node).length === 0);
-  let victims = candidate.victims.toSorted((a, b) => b.spec.priority - a.spec.priority || compareRefs(a, b));
-  if (!fitsWithout(victims)) return undefined;
+  // The scheduler first tries the node without any of them, so it gives up where one is the pod's partner by affinity.
+  if (!fitsWithout(evictable)) return undefined;
+  const enough = fitsWithout(candidate.victims) ? candidate.victims : evictable;
+  let victims = enough.toSorted((a, b) => b.spec.priority - a.spec.priority || compareRefs(a, b));
   for (const spared of [...victims]) {
     const rest = victims.filter((victim) => victim !== spared);
     if (rest.length > 0 && fitsWithout(rest)) victims = rest;

@@ -30,6 +30,19 @@ test.each<[string, Raw[], string[] | undefined]>([
     [node("a", { taints: ["x:NoSchedule"] }), using("old", "a", "4"), urgent("1")],
     undefined,
   ],
+  [
+    "the lowest priority goes first, though it is the smaller",
+    [node("a"), using("big", "a", "3", { priority: 5 }), using("small", "a", "1"), urgent("1")],
+    ["a", "small"],
+  ],
+  [
+    "the scheduler gives up where the pod's partner by affinity ranks below it",
+    [
+      ...[inZone("a", "z"), using("partner", "a", "1"), pod("other", { on: "a", requests: { cpu: "3" } })],
+      pod("new", { requests: { cpu: "2" }, spec: { priority: 10, affinity: { podAffinity: { [REQUIRED]: [rule] } } } }),
+    ],
+    undefined,
+  ],
   ["eviction cannot enlarge a node", [node("a"), using("old", "a", "4"), urgent("5")], undefined],
   [
     "only a port's holder goes",
