@@ -5,15 +5,15 @@ import type { Snapshot } from "../snapshot/snapshot.js";
 import { minorVersionOf } from "./version.js";
 
 const NAME_LABEL = "kubernetes.io/metadata.name";
-const MISREADS_NEGATIVE_SELECTORS_IN = 34;
+const MISREADS_NEGATIVE_SELECTORS_IN = [34, 35];
 
 /**
- * Kubernetes 1.34 takes a waiting pod's own namespace selector to cover every namespace if it has only
+ * Kubernetes 1.34 and 1.35 take a waiting pod's own namespace selector to cover every namespace if it has only
  * NotIn and DoesNotExist (kubernetes/kubernetes#141526).
  */
 export function asSchedulerReads(snapshot: Snapshot, term: PodAffinityTerm): PodAffinityTerm {
   const isNegative = term.namespaceSelector?.length && matchesSelector(term.namespaceSelector, new Map());
-  const isMisread = isNegative && minorVersionOf(snapshot) === MISREADS_NEGATIVE_SELECTORS_IN;
+  const isMisread = isNegative && MISREADS_NEGATIVE_SELECTORS_IN.includes(minorVersionOf(snapshot));
   return isMisread ? { ...term, namespaceSelector: [] } : term;
 }
 

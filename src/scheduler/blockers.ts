@@ -107,7 +107,9 @@ export type DeviceBlocker = { readonly filter: "DynamicResources"; readonly clai
 export type Gap =
   | { readonly type: "unread"; readonly kind: Kind }
   /** Allocating devices needs the drivers' own selectors. */
-  | { readonly type: "device-allocation"; readonly claimName: string };
+  | { readonly type: "device-allocation"; readonly claimName: string }
+  /** A rule newer than the filters here applies to the pod. `rule` is a noun phrase, for people. */
+  | { readonly type: "newer-rule"; readonly rule: string };
 
 export interface NodeVerdict {
   readonly node: Node;

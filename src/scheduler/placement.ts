@@ -6,6 +6,7 @@ import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Blocker, Gap, Placement } from "./blockers.js";
 import { DEFAULT_FILTERS, type Filters } from "./default-filters.js";
 import type { Attempt, NodeCheck } from "./filter.js";
+import { noteNewerRules } from "./newer-rules.js";
 
 /** One pod's filters, ready to run. They hold only until the snapshot changes. */
 export interface PodFilters {
@@ -38,6 +39,7 @@ export function filtersFor(snapshot: Snapshot, pod: Pod, filters: Filters = DEFA
   };
   attempt.canRelyOn("Node");
   attempt.canRelyOn("Pod");
+  noteNewerRules(attempt);
   const checks = Object.values(filters).flatMap((filter) => filter(attempt) ?? []);
   return {
     gaps: [...gaps.values()],

@@ -124,7 +124,9 @@ export class PodIndex {
     else this.#countByPriority.delete(pod.spec.priority);
     const totals = this.#requested.get(pod.nodeName) ?? new Map<string, bigint>();
     for (const [resource, amount] of pod.requests) {
-      totals.set(resource, (totals.get(resource) ?? 0n) + (present ? amount : -amount));
+      const total = (totals.get(resource) ?? 0n) + (present ? amount : -amount);
+      if (total > 0n) totals.set(resource, total);
+      else totals.delete(resource);
     }
     if (this.onNode(pod.nodeName).size > 0) this.#requested.set(pod.nodeName, totals);
     else this.#requested.delete(pod.nodeName);

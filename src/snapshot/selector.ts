@@ -16,7 +16,7 @@ export interface NodeSelectorTerm {
 }
 
 export function parseInt64(text: string | undefined): bigint | undefined {
-  if (text === undefined || !/^[+-]?\d+$/.test(text)) return undefined;
+  if (text === undefined || !/^[+-]?\d{1,63}$/.test(text)) return undefined;
   const value = BigInt(text);
   return BigInt.asIntN(64, value) === value ? value : undefined;
 }

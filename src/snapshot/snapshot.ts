@@ -121,7 +121,8 @@ export class Snapshot {
 
   /**
    * The what-if: runs a synchronous question against a changed cluster, and then restores the real one.
-   * The question may suppose more as it goes.
+   * The question may suppose more as it goes. A restored object moves to the end of its indexes,
+   * so copy an index before you suppose things in a loop over it.
    */
   suppose<Answer>(
     { put = [], remove = [] }: Supposition,
@@ -130,7 +131,12 @@ export class Snapshot {
     const undo: (() => void)[] = [];
     const remember = (object: ClusterObject): void => {
       const real = this.find(object);
-      undo.push(() => (real ? this.put(real) : this.remove(object)));
+      const easedAt = this.easedAt(object);
+      undo.push(() => {
+        if (real) this.put(real);
+        else this.remove(object);
+        if (easedAt !== undefined) this.#noteEasing(object, easedAt);
+      });
     };
     const alsoPut = (object: ClusterObject): void => {
       remember(object);

@@ -2,9 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import type { Blocker, NodeVerdict } from "../../src/scheduler/blockers.js";
 import { DEFAULT_FILTERS, type Filters } from "../../src/scheduler/default-filters.js";
 import { place } from "../../src/scheduler/placement.js";
+import { preemptionOptions } from "../../src/scheduler/preemption.js";
 import { parseSchedulerMessage, type SchedulerReason } from "../../src/scheduler/scheduler-message.js";
 import { conditionOf } from "../../src/snapshot/kinds/fields.js";
 import type { Pod } from "../../src/snapshot/kinds/pod.js";
+import { DEFAULT_SCHEDULER } from "../../src/snapshot/kinds/pod-spec.js";
+import { matchesSelector } from "../../src/snapshot/selector.js";
 import type { Snapshot } from "../../src/snapshot/snapshot.js";
 import { type Raw, snapshotOf } from "../support/objects.js";
 import { FILTER_NAMES, FITS, profileFor } from "./profiles.js";
@@ -14,12 +17,14 @@ export interface Round {
   readonly seed: string;
   readonly minorVersion: number;
   readonly objects: readonly Raw[];
+  /** By pod name, the nodes where the scheduler found that evictions would make room. */
+  readonly preemptible: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface Disagreement {
   readonly pod: string;
-  readonly scheduler: string;
-  readonly ours: Record<string, number>;
+  readonly scheduler: unknown;
+  readonly ours: unknown;
 }
 
 const LOCAL_VOLUMES_NARROW_UNTIL = 30;
@@ -94,4 +99,38 @@ export function snapshotOfRound({ objects, minorVersion }: Round): Snapshot {
 /** The very same nodes must fit, and each filter must be the first to fail on as many of the rest. */
 export function disagreementsIn(snapshot: Snapshot, filters: Filters = DEFAULT_FILTERS): Disagreement[] {
   return [...snapshot.pods.waiting].flatMap((pod) => disagreementOn(snapshot, pod, filters) ?? []);
+}
+
+/**
+ * In its trial of evictions the scheduler takes a victim off a spread count that never had it: a terminating pod, or
+ * any pod under an empty selector. It then expects room that the evictions will not make, and we do not follow it.
+ */
+function isMiscounted(snapshot: Snapshot, pod: Pod, nodeName: string): boolean {
+  return [...snapshot.pods.onNode(nodeName)].some(
+    ({ spec, namespace, labels, deletedAt }) =>
+      spec.priority < pod.spec.priority &&
+      namespace === pod.namespace &&
+      pod.spec.spread.some(
+        ({ selector }) => matchesSelector(selector, labels) && (deletedAt !== undefined || selector.length === 0),
+      ),
+  );
+}
+
+/** Evictions must make room on the very same nodes. Only the default profile preempts. */
+export function preemptionDisagreementsIn(
+  snapshot: Snapshot,
+  { preemptible }: Round,
+  preempt = preemptionOptions,
+): Disagreement[] {
+  return [...snapshot.pods.waiting]
+    .filter(({ spec }) => spec.mayPreempt && spec.schedulerName === DEFAULT_SCHEDULER)
+    .flatMap((pod) => {
+      const ours = place(snapshot, pod)
+        .verdicts.filter((verdict) => preempt(snapshot, pod, { verdicts: [verdict], gaps: [] }))
+        .map(({ node }) => node.name);
+      const scheduler = (preemptible[pod.name] ?? []).filter(
+        (nodeName) => ours.includes(nodeName) || !isMiscounted(snapshot, pod, nodeName),
+      );
+      return isDeepStrictEqual(ours, scheduler) ? [] : { pod: `${pod.name} (preemption)`, scheduler, ours };
+    });
 }

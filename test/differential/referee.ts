@@ -1,36 +1,22 @@
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ControlPlane, findBinary, startControlPlane } from "../support/control-plane.js";
 import { startDaemon } from "../support/control-plane-processes.js";
 import type { Raw } from "../support/objects.js";
 import type { Round } from "./compare.js";
+import { Extender } from "./extender.js";
 import { randomCluster } from "./generate/cluster.js";
 import { DEVICES_FROM } from "./generate/devices.js";
 import { NAMESPACES } from "./generate/rules.js";
-import { FILTER_NAMES, FITS, profileFor } from "./profiles.js";
+import { FILTER_NAMES, profileFor } from "./profiles.js";
 import { Stage } from "./stage.js";
 
-const VERDICT_DEADLINE = 150_000;
+const VERDICT_DEADLINE = 600_000;
 /** These would refuse or alter the generated objects, or wait for controllers that do not run here. */
 const UNWANTED_ADMISSION = "Priority,RuntimeClass,ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition";
 
-/** Turns down, by name, each node that passed the filters. So no pod is ever bound, and its condition lists them. */
-async function startExtender(): Promise<Server> {
-  const server = createServer(async (request, response) => {
-    const { NodeNames } = (await json(request).catch(() => ({ NodeNames: [] }))) as { NodeNames: string[] };
-    const refusals = Object.fromEntries(NodeNames.map((name) => [name, FITS + name]));
-    response.end(JSON.stringify({ NodeNames: [], FailedAndUnresolvableNodes: refusals }));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return server;
-}
-
-function schedulerConfig(kubeconfig: string, extender: Server, minorVersion: number): object {
+function schedulerConfig(kubeconfig: string, urlPrefix: string, minorVersion: number): object {
   const alone = FILTER_NAMES.filter((name) => name !== "DynamicResources" || minorVersion >= DEVICES_FROM).map(
     (filter) => ({
       schedulerName: profileFor(filter),
@@ -42,7 +28,6 @@ function schedulerConfig(kubeconfig: string, extender: Server, minorVersion: num
       },
     }),
   );
-  const urlPrefix = `http://127.0.0.1:${(extender.address() as AddressInfo).port}`;
   return {
     apiVersion: "kubescheduler.config.k8s.io/v1",
     kind: "KubeSchedulerConfiguration",
@@ -51,7 +36,9 @@ function schedulerConfig(kubeconfig: string, extender: Server, minorVersion: num
     podInitialBackoffSeconds: 3600,
     podMaxBackoffSeconds: 3600,
     profiles: [{ schedulerName: "default-scheduler" }, ...alone],
-    extenders: [{ urlPrefix, filterVerb: "filter", nodeCacheCapable: true, httpTimeout: "120s" }],
+    extenders: [
+      { urlPrefix, filterVerb: "filter", preemptVerb: "preempt", nodeCacheCapable: true, httpTimeout: "120s" },
+    ],
   };
 }
 
@@ -59,7 +46,7 @@ function schedulerConfig(kubeconfig: string, extender: Server, minorVersion: num
 export class Referee {
   private constructor(
     private readonly plane: ControlPlane,
-    private readonly extender: Server,
+    private readonly extender: Extender,
     private readonly bin: string | undefined,
     readonly version: string,
   ) {}
@@ -75,7 +62,7 @@ export class Referee {
       else await plane.createNamespace(name, { labels });
     }
     const { gitVersion } = await plane.get("/version");
-    return new Referee(plane, await startExtender(), bin, /\d+\.\d+\.\d+/.exec(gitVersion)?.[0] ?? gitVersion);
+    return new Referee(plane, await Extender.start(), bin, /\d+\.\d+\.\d+/.exec(gitVersion)?.[0] ?? gitVersion);
   }
 
   async judge(seed: string, size: number): Promise<Round> {
@@ -85,7 +72,7 @@ export class Referee {
     await this.#schedule(minorVersion);
     const objects = await stage.read();
     await stage.clear();
-    return { seed, minorVersion, objects };
+    return { seed, minorVersion, objects, preemptible: this.extender.takePreemptible() };
   }
 
   /** A scheduler that starts after the last write cannot be behind on any of them. */
@@ -93,7 +80,7 @@ export class Referee {
     const { dir, kubeconfig } = this.plane;
     writeFileSync(
       join(dir, "scheduler.json"),
-      JSON.stringify(schedulerConfig(kubeconfig, this.extender, minorVersion)),
+      JSON.stringify(schedulerConfig(kubeconfig, this.extender.url, minorVersion)),
     );
     const flags = ["--config=scheduler.json", "--secure-port=0"];
     const scheduler = startDaemon(findBinary("kube-scheduler", this.bin), flags, dir, "kube-scheduler");
@@ -102,7 +89,7 @@ export class Referee {
       for (let unjudged = await this.#unjudged(); unjudged.length > 0; unjudged = await this.#unjudged()) {
         scheduler.assertRunning();
         if (Date.now() > deadline) throw new Error(`The scheduler gave no verdict on ${unjudged[0].metadata.name}.`);
-        await sleep(1000);
+        await sleep(2000);
       }
     } finally {
       await scheduler.stop();
@@ -115,7 +102,7 @@ export class Referee {
   }
 
   async stop(): Promise<void> {
-    this.extender.close();
+    this.extender.stop();
     await this.plane.stop();
   }
 }

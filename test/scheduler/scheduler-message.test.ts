@@ -105,3 +105,24 @@ test("no text makes it throw, or say what the text did not", () => {
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
+
+// At this length, work that grew with the square of the input would outlast the test's time limit many times over.
+test.each([
+  " ",
+  ".",
+  "9",
+  ", 1 ",
+  ", 1 x",
+  " ...",
+  "0/",
+  "0/1",
+  "device class ",
+  "Insufficient ",
+  "PVC ",
+  "preemption",
+])("a megabyte of %j is read without a stall", (scrap) => {
+  const flood = scrap.repeat(2 ** 20 / scrap.length);
+  expect(parseSchedulerMessage(`${flood}!`)).toBeUndefined();
+  const parsed = parseSchedulerMessage(`0/3 nodes are available: 3 Too many pods, 1 ${flood}!`);
+  expect(parsed.reasons[0]).toEqual({ filter: "NodeResourcesFit", count: 3, text: "Too many pods" });
+});

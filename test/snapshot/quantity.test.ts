@@ -68,3 +68,19 @@ test("a shown amount is never more than the real one, nor 1% less", () => {
   });
   fc.assert(property, SEEDED);
 });
+
+test("any text is either refused or a quantity that survives being written again", () => {
+  const scrap = fc.oneof(
+    fc.constantFrom(..."0159.+-eEmnukKMGi", "Ki", "999"),
+    fc.string({ unit: "binary", maxLength: 1 }),
+  );
+  const property = fc.property(fc.array(scrap, { maxLength: 6 }), (scraps) => {
+    const milli = parseMilli(scraps.join(""));
+    if (milli !== undefined && String(milli).length < 60) expect(parseMilli(`${milli}m`)).toBe(milli);
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 5000 });
+});
+
+test.each(["9", "0.", "1e9"])("ten megabytes of %j are refused", (scrap) => {
+  expect(parseMilli(scrap.repeat(1e7 / scrap.length))).toBeUndefined();
+});

@@ -65,6 +65,18 @@ test.each([
     resizing("Deferred"),
     { cpu: 2000n },
   ],
+  [
+    "a pod-level limit stands in only where nothing requests the resource",
+    { resources: { limits: { cpu: "3", memory: "9" } }, containers: [cpu("1")] },
+    {},
+    { cpu: 1000n, memory: 9n },
+  ],
+  [
+    "a pod whose own request shrinks still holds what it was given",
+    { resources: { requests: { cpu: "1" } }, containers: [container("a", { memory: "5" })] },
+    { resources: { requests: { cpu: "2", memory: "9" } }, allocatedResources: { cpu: "3" } },
+    { cpu: 3000n, memory: 5n },
+  ],
   ["a deferred resize holds what it asks for", { containers: [cpu("9")] }, resizing("Deferred"), { cpu: 9000n }],
   ["an infeasible one does not", { containers: [cpu("9")] }, resizing("Infeasible"), { cpu: 2000n }],
 ])("%s", (_, spec, status, want) => {

@@ -4,6 +4,7 @@ import { type Attempt, allOf, type NodeCheck } from "../filter.js";
 import { unmetTerms } from "../node-matching.js";
 
 const filter = "DynamicResources";
+const MAX_CONSUMERS = 256;
 
 function everywhere(...blockers: DeviceBlocker[]): NodeCheck {
   return () => blockers;
@@ -15,6 +16,8 @@ function checkClaim({ snapshot, pod, canRelyOn, noteGap }: Attempt, claimName: s
     return canRelyOn("ResourceClaim") ? everywhere({ filter, reason: "claim-missing", claimName }) : undefined;
   if (claim.deletedAt !== undefined) return everywhere({ filter, reason: "claim-deleting", claimName });
   if (claim.allocation) {
+    const isFull = claim.reservedFor.length >= MAX_CONSUMERS && !claim.reservedFor.includes(pod.uid);
+    if (isFull) noteGap({ type: "device-allocation", claimName });
     const terms = claim.allocation.nodeSelector;
     return (node) => (terms && unmetTerms(terms, node) ? [{ filter, reason: "allocated-elsewhere", claimName }] : []);
   }

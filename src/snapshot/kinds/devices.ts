@@ -12,7 +12,10 @@ export const resourceClaim = z
         requests: list(z.object({ ...classed, exactly: section(classed), firstAvailable: list(z.object(classed)) })),
       }),
     }),
-    status: section({ allocation: optional(z.object({ nodeSelector: nodeSelectorTerms })) }),
+    status: section({
+      allocation: optional(z.object({ nodeSelector: nodeSelectorTerms })),
+      reservedFor: list(z.object({ uid: word })),
+    }),
   })
   .transform(({ metadata: raw, spec, status }) => ({
     ...toMetadata("ResourceClaim", raw),
@@ -20,6 +23,7 @@ export const resourceClaim = z
       .flatMap((request) => [request, request.exactly, ...request.firstAvailable])
       .flatMap(({ deviceClassName }) => deviceClassName ?? []),
     allocation: status.allocation,
+    reservedFor: status.reservedFor.map(({ uid }) => uid),
   }));
 export type ResourceClaim = Readonly<z.output<typeof resourceClaim>>;
 

@@ -70,11 +70,13 @@ export const labels = stringMap.transform(toLabels);
 
 /** Long annotations are other tools' state, and can hold a whole manifest with its environment values. */
 const MAX_ANNOTATION_LENGTH = 256;
+/** These quote a manifest or a command line, however short. */
+const QUOTING_ANNOTATION = /(?:last-applied-configuration|\/change-cause|\/node-args|\/node-env)$/;
 export const annotations = stringMap.transform((all) =>
   toLabels(
     Object.fromEntries(
       Object.entries(all ?? {}).filter(
-        ([key, value]) => value.length <= MAX_ANNOTATION_LENGTH && !key.endsWith("last-applied-configuration"),
+        ([key, value]) => value.length <= MAX_ANNOTATION_LENGTH && !QUOTING_ANNOTATION.test(key),
       ),
     ),
   ),

@@ -8,6 +8,7 @@ import {
   list,
   nodeSelectorTerms,
   number,
+  optional,
   type Quantities,
   quantities,
   section,
@@ -83,6 +84,10 @@ export interface PodSpec {
   readonly runtimeClassName?: string;
   readonly mayPreempt: boolean;
   readonly hostNetwork: boolean;
+  /** What a node must declare in its status to take the pod. */
+  readonly nodeFeatures: readonly string[];
+  /** It is scheduled together with other pods, as a gang. */
+  readonly isGrouped: boolean;
   readonly restartPolicy: string;
 }
 
@@ -93,6 +98,7 @@ const container = z.object({
   name: word,
   image: word,
   restartPolicy: string,
+  restartPolicyRules: list(z.object({ action: word })),
   resources: section({ requests: quantities, limits: quantities }),
   ports: list(z.object({ containerPort: count, hostPort: count, hostIP: word, protocol: word })),
 });
@@ -111,7 +117,7 @@ export const rawPodSpec = section({
   nodeName: word,
   containers: list(container),
   initContainers: list(container),
-  resources: section({ requests: quantities }),
+  resources: section({ requests: quantities, limits: quantities }),
   overhead: quantities,
   nodeSelector: stringMap,
   affinity: section({
@@ -143,6 +149,9 @@ export const rawPodSpec = section({
   runtimeClassName: string,
   preemptionPolicy: word,
   hostNetwork: flag,
+  hostUsers: optional(z.boolean()),
+  schedulingGroup: optional(z.object({})),
+  workloadRef: optional(z.object({})),
   restartPolicy: word,
 });
 type RawPodSpec = z.output<typeof rawPodSpec>;
@@ -187,6 +196,27 @@ function toSpread(all: RawPodSpec["topologySpreadConstraints"]): SpreadConstrain
     }));
 }
 
+/** In a template, a pod-level limit stands in for a request that neither the pod nor a container makes. */
+function toPodLevelRequests(
+  { requests, limits }: RawPodSpec["resources"],
+  containers: Container[],
+): Quantities | undefined {
+  if (!limits) return requests;
+  const requested = new Set(containers.flatMap((each) => Object.keys(each.requests)));
+  const standIns = Object.entries(limits).filter(([name]) => name.startsWith("hugepages-") || !requested.has(name));
+  return { ...Object.fromEntries(standIns), ...requests };
+}
+
+function toNodeFeatures({ containers, initContainers, hostNetwork, hostUsers }: RawPodSpec): string[] {
+  const restartsAll = [...initContainers, ...containers].some(({ restartPolicyRules }) =>
+    restartPolicyRules.some(({ action }) => action === "RestartAllContainers"),
+  );
+  return [
+    ...(restartsAll ? ["RestartAllContainersOnContainerExits"] : []),
+    ...(hostNetwork && hostUsers === false ? ["UserNamespacesHostNetworkSupport"] : []),
+  ];
+}
+
 const sharedSpec = sharing((raw: RawPodSpec): PodSpec => {
   const containers = [
     ...raw.initContainers.map((each) =>
@@ -194,14 +224,15 @@ const sharedSpec = sharing((raw: RawPodSpec): PodSpec => {
     ),
     ...raw.containers.map((each) => toContainer(each, "main", raw.hostNetwork)),
   ];
+  const podLevelRequests = toPodLevelRequests(raw.resources, containers);
   return {
     containers,
     requests: totalRequests({
       containers: containers.map(({ role, requests }) => ({ role, views: [requests] })),
-      podLevel: raw.resources.requests,
+      podLevel: podLevelRequests,
       overhead: raw.overhead,
     }),
-    podLevelRequests: raw.resources.requests,
+    podLevelRequests,
     overhead: raw.overhead,
     nodeSelector: toLabels(raw.nodeSelector),
     nodeAffinity: raw.affinity.nodeAffinity[REQUIRED],
@@ -224,6 +255,8 @@ const sharedSpec = sharing((raw: RawPodSpec): PodSpec => {
     runtimeClassName: raw.runtimeClassName,
     mayPreempt: raw.preemptionPolicy !== "Never",
     hostNetwork: raw.hostNetwork,
+    nodeFeatures: toNodeFeatures(raw),
+    isGrouped: Boolean(raw.schedulingGroup ?? raw.workloadRef),
     restartPolicy: raw.restartPolicy || "Always",
   };
 });

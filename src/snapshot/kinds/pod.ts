@@ -10,6 +10,7 @@ import {
   message,
   NOTHING,
   optional,
+  type Quantities,
   quantities,
   section,
   string,
@@ -60,6 +61,13 @@ export interface Pod extends Metadata<"Pod"> {
 
 const termination = optional(z.object({ reason: word, exitCode: count, finishedAt: time }));
 
+/** What a container, or a whole pod, really holds. */
+const allocation = z.object({
+  resources: optional(z.object({ requests: quantities })),
+  allocatedResources: quantities,
+});
+type Allocation = z.output<typeof allocation>;
+
 const containerStatus = z.object({
   name: word,
   ready: flag,
@@ -71,8 +79,7 @@ const containerStatus = z.object({
     terminated: termination,
   }),
   lastState: section({ terminated: termination }),
-  resources: optional(z.object({ requests: quantities })),
-  allocatedResources: quantities,
+  ...allocation.shape,
 });
 type RawStatus = z.output<typeof containerStatus>;
 
@@ -82,14 +89,27 @@ function toStatus({ name, ready, started, restartCount, state, lastState }: RawS
 
 const sharedRequests = sharing(totalRequests);
 
-function requestsWithResize(spec: PodSpec, statuses: readonly RawStatus[], isInfeasible: boolean): Resources {
-  if (!statuses.some(({ resources }) => resources)) return spec.requests;
-  const containers = spec.containers.map(({ name, role, requests }) => {
-    const status = role === "init" ? undefined : statuses.find((each) => each.name === name);
-    if (!status?.resources) return { role, views: [requests] };
-    return { role, views: [isInfeasible ? undefined : requests, status.resources.requests, status.allocatedResources] };
+function requestsWithResize(
+  spec: PodSpec,
+  own: Allocation,
+  statuses: readonly RawStatus[],
+  isInfeasible: boolean,
+): Resources {
+  if (!own.resources && !statuses.some(({ resources }) => resources)) return spec.requests;
+  const viewsOf = (asked: Quantities | undefined, status: Allocation | undefined): (Quantities | undefined)[] =>
+    status?.resources
+      ? [isInfeasible ? undefined : asked, status.resources.requests, status.allocatedResources]
+      : [asked];
+  const byName = new Map(statuses.map((each) => [each.name, each]));
+  return sharedRequests({
+    containers: spec.containers.map(({ name, role, requests }) => ({
+      role,
+      views: viewsOf(requests, role === "init" ? undefined : byName.get(name)),
+    })),
+    podLevel: spec.podLevelRequests,
+    podLevelViews: viewsOf(spec.podLevelRequests, own),
+    overhead: spec.overhead,
   });
-  return sharedRequests({ containers, podLevel: spec.podLevelRequests, overhead: spec.overhead });
 }
 
 export const pod = z
@@ -101,6 +121,7 @@ export const pod = z
       reason: word,
       message,
       nominatedNodeName: word,
+      ...allocation.shape,
       conditions,
       initContainerStatuses: list(containerStatus),
       containerStatuses: list(containerStatus),
@@ -119,7 +140,12 @@ export const pod = z
       spec,
       nodeName: rawSpec.nodeName,
       nominatedNodeName: status.nominatedNodeName,
-      requests: requestsWithResize(spec, statuses, conditionOf(status, "PodResizePending")?.reason === "Infeasible"),
+      requests: requestsWithResize(
+        spec,
+        status,
+        statuses,
+        conditionOf(status, "PodResizePending")?.reason === "Infeasible",
+      ),
       phase,
       reason: status.reason,
       message: status.message,

@@ -1,3 +1,4 @@
+import { compareText } from "../object-ref.js";
 import { parseMilli, type Resources, toSchedulerUnits } from "../quantity.js";
 import type { Quantities } from "./fields.js";
 
@@ -7,41 +8,58 @@ export interface RequestParts {
   /** Init containers and sidecars in their order. Each counts the most of its views: spec, and status in a resize. */
   readonly containers: readonly { readonly role: ContainerRole; readonly views: readonly (Quantities | undefined)[] }[];
   readonly podLevel?: Quantities;
+  /** In a resize of the pod's own requests, the most of these counts for each resource that `podLevel` names. */
+  readonly podLevelViews?: readonly (Quantities | undefined)[];
   readonly overhead?: Quantities;
 }
 
-function larger(a: bigint, b: bigint): bigint {
-  return a > b ? a : b;
+/** In thousandths. */
+type Amounts = Map<string, bigint>;
+
+function raise(amounts: Amounts, resource: string, milli: bigint): void {
+  if (milli > (amounts.get(resource) ?? 0n)) amounts.set(resource, milli);
 }
 
-function milliOf(amounts: Quantities | undefined, resource: string): bigint {
-  return parseMilli(amounts?.[resource] ?? "0") ?? 0n;
+function add(amounts: Amounts, more: Amounts): void {
+  for (const [resource, milli] of more) amounts.set(resource, (amounts.get(resource) ?? 0n) + milli);
+}
+
+function mostOf(views: readonly (Quantities | undefined)[]): Amounts {
+  const most: Amounts = new Map();
+  for (const view of views) {
+    for (const [resource, text] of Object.entries(view ?? {})) raise(most, resource, parseMilli(text) ?? 0n);
+  }
+  return most;
 }
 
 export function isPodLevelResource(resource: string): boolean {
   return resource === "cpu" || resource === "memory" || resource.startsWith("hugepages-");
 }
 
-function containersNeed({ containers }: RequestParts, resource: string): bigint {
-  let [main, sidecars, initPeak] = [0n, 0n, 0n];
+function containersNeed({ containers }: RequestParts): Amounts {
+  const [running, sidecars, peak]: [Amounts, Amounts, Amounts] = [new Map(), new Map(), new Map()];
   for (const { role, views } of containers) {
-    const amount = views.map((view) => milliOf(view, resource)).reduce(larger, 0n);
-    if (role === "main") main += amount;
-    else if (role === "sidecar") sidecars += amount;
-    else initPeak = larger(initPeak, sidecars + amount);
+    const own = mostOf(views);
+    if (role === "init") for (const [name, milli] of own) raise(peak, name, milli + (sidecars.get(name) ?? 0n));
+    else add(running, own);
+    if (role === "sidecar") add(sidecars, own);
   }
-  return larger(main + sidecars, initPeak);
+  for (const [resource, milli] of running) raise(peak, resource, milli);
+  return peak;
 }
 
 /** What the scheduler reserves for a pod. Zero requests are left out, since they always fit. */
 export function totalRequests(parts: RequestParts): Resources {
-  const all = [...parts.containers.flatMap(({ views }) => views), parts.podLevel, parts.overhead];
-  const totals = new Map<string, bigint>();
-  for (const resource of [...new Set(all.flatMap((amounts) => Object.keys(amounts ?? {})))].sort()) {
-    const isSetForPod = parts.podLevel?.[resource] !== undefined && isPodLevelResource(resource);
-    const need = isSetForPod ? milliOf(parts.podLevel, resource) : containersNeed(parts, resource);
-    const total = toSchedulerUnits(resource, need + milliOf(parts.overhead, resource));
-    if (total > 0n) totals.set(resource, total);
+  const need = containersNeed(parts);
+  const podLevel = mostOf(parts.podLevelViews ?? [parts.podLevel]);
+  for (const resource of Object.keys(parts.podLevel ?? {}).filter(isPodLevelResource)) {
+    need.set(resource, podLevel.get(resource) ?? 0n);
   }
-  return totals;
+  add(need, mostOf([parts.overhead]));
+  return new Map(
+    [...need]
+      .filter(([, milli]) => milli > 0n)
+      .sort(([a], [b]) => compareText(a, b))
+      .map(([resource, milli]) => [resource, toSchedulerUnits(resource, milli)]),
+  );
 }

@@ -105,17 +105,22 @@ function resident(world: World, name: string): Raw {
   return pod(name, {
     ...metadataFor(world, spec),
     metadata: { deletionTimestamp: dice.maybe(10, () => minutesAgo(0)) },
-    spec: { ...spec, nodeName: dice.chance(96) ? dice.pick(...nodeNames) : "gone" },
+    spec: {
+      ...spec,
+      priority: dice.pick(-10, 0, 0, 10, 20),
+      nodeName: dice.chance(96) ? dice.pick(...nodeNames) : "gone",
+    },
     status: dice.chance(8)
       ? ended
       : dice.maybe(world.minorVersion >= RESIZE_FROM ? 20 : 0, () => resizingStatus(dice, spec)),
   });
 }
 
-/** No waiting pod may preempt, so that the cluster stays as it was made. */
+/** A nominee may not preempt, since a failed try would clear its nomination and so change the cluster. */
 function waiting(world: World, name: string, spec, status?: Record<string, unknown>): Raw {
   const priority = world.dice.pick(0, 10, 20);
-  return pod(name, { ...metadataFor(world, spec), spec: { ...spec, priority, preemptionPolicy: "Never" }, status });
+  const preemptionPolicy = status ? "Never" : undefined;
+  return pod(name, { ...metadataFor(world, spec), spec: { ...spec, priority, preemptionPolicy }, status });
 }
 
 function nominee(world: World, name: string): Raw {

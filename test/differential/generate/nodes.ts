@@ -18,6 +18,7 @@ export function randomNode(dice: Dice, name: string): Raw {
       [ZONE]: dice.maybe(85, () => dice.pick(...ZONES)),
       [REGION]: dice.maybe(40, () => dice.pick("east", "west")),
       [BETA_ZONE]: dice.maybe(15, () => dice.pick(...ZONES)),
+      "topology.ebs.csi.aws.com/zone": dice.maybe(60, () => dice.pick(...ZONES)),
       rack: dice.maybe(75, () => dice.pick("r1", "r2", "")),
       disk: dice.maybe(70, () => dice.pick("ssd", "hdd", "")),
       generation: dice.maybe(80, () => dice.pick("1", "3", "05", "10", "new")),

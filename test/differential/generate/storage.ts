@@ -51,7 +51,12 @@ function csiNode(dice: Dice, name: string): Raw {
 }
 
 function boundPair(dice: Dice, name: string, nodeNames: readonly string[], accessMode: string): Raw[] {
-  const terms = dice.pick(undefined, undefined, nodeTerms(dice, nodeNames), [
+  const prefix = dice.pick("topology.kubernetes.io", "failure-domain.beta.kubernetes.io");
+  const inZone = [
+    { key: `${prefix}/zone`, operator: "In", values: dice.some(2, ZONES) },
+    ...dice.pick([], [{ key: `${prefix}/region`, operator: "In", values: ["east"] }]),
+  ];
+  const terms = dice.pick([{ matchExpressions: inZone }], undefined, undefined, undefined, nodeTerms(dice, nodeNames), [
     { matchExpressions: [{ key: HOSTNAME, operator: "In", values: dice.some(3, nodeNames) }] },
   ]);
   const zones = () => dice.some(2, ZONES).join("__");
@@ -65,13 +70,13 @@ function boundPair(dice: Dice, name: string, nodeNames: readonly string[], acces
   const source = dice.pick<object>(
     { csi: undefined, nfs: { server: "files.example", path: "/" } },
     { csi: { driver: "csi.example", volumeHandle: "shared" } },
+    { csi: undefined, awsElasticBlockStore: { volumeID: `aws://a/vol-${dice.below(3)}` } },
     {},
     {},
     {},
   );
-  const inTree = { spec: { accessModes, csi: undefined, awsElasticBlockStore: { volumeID: `vol-${dice.below(3)}` } } };
   return [
-    volume(`for-${name}`, dice.chance(12) ? inTree : { ...parts, spec: { ...parts.spec, ...source } }),
+    volume(`for-${name}`, { ...parts, spec: { ...parts.spec, ...source } }),
     claim(name, { boundTo: `for-${name}`, spec: { accessModes } }),
   ];
 }
@@ -84,6 +89,7 @@ function lateClaim(dice: Dice, name: string, nodeNames: readonly string[]): Raw 
     spec: {
       accessModes: [dice.pick("ReadWriteOnce", "ReadWriteOnce", "ReadWriteMany")],
       volumeMode: dice.maybe(10, () => "Block"),
+      volumeAttributesClassName: dice.maybe(10, () => "gold"),
       selector: dice.maybe(20, () => ({ matchLabels: { speed: "fast" } })),
     },
   });
@@ -100,8 +106,10 @@ function spareVolume(dice: Dice, index: number, nodeNames: readonly string[], cl
     spec: {
       accessModes: dice.pick(["ReadWriteOnce"], ["ReadWriteOnce", "ReadWriteMany"]),
       volumeMode: dice.maybe(15, () => "Block"),
+      volumeAttributesClassName: dice.maybe(10, () => "gold"),
       claimRef: reservedFor,
     },
+    metadata: { deletionTimestamp: dice.maybe(8, () => minutesAgo(1)) },
     status: { phase: dice.chance(90) ? "Available" : "Released" },
   });
 }

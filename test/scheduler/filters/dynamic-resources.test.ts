@@ -8,11 +8,11 @@ const fromTemplate = (status?: object[]) =>
     spec: { resourceClaims: [{ name: "gpu", resourceClaimTemplateName: "gpus" }] },
     status: { resourceClaimStatuses: status },
   });
-const deviceClaim = (allocation?: object) =>
+const deviceClaim = (allocation?: object, reservedFor?: object[]) =>
   object(DEVICES, "ResourceClaim", "mine", {
     namespace: "default",
     spec: { devices: { requests: [{ exactly: { deviceClassName: "gpu" } }] } },
-    status: { allocation },
+    status: { allocation, reservedFor },
   });
 const onA = {
   nodeSelector: { nodeSelectorTerms: [{ matchFields: [{ key: "metadata.name", operator: "In", values: ["a"] }] }] },
@@ -45,6 +45,12 @@ testPlacements([
     name: "an allocated claim keeps the pod with its devices",
     cluster: [node("a"), node("b"), deviceClaim(onA), fromTemplate([{ name: "gpu", resourceClaimName: "mine" }])],
     want: { a: [], b: [{ reason: "allocated-elsewhere" }] },
+  },
+  {
+    name: "a claim that has all the consumers it may have is a gap",
+    cluster: [node("a"), deviceClaim(onA, Array(256).fill({ uid: "other" })), user],
+    want: { a: [] },
+    gaps: [{ type: "device-allocation", claimName: "mine" }],
   },
   {
     name: "a missing device class blocks",

@@ -68,12 +68,12 @@ testPlacements([
     cluster: [...nodes, ...elsewhere, app("new", "", apart(term("db", notRed)))],
     want: free,
   },
-  {
-    name: "in 1.34 a negative namespace selector leaves none out",
-    minorVersion: 34,
+  ...[34, 35].map((minorVersion) => ({
+    name: `in 1.${minorVersion} a negative namespace selector leaves none out`,
+    minorVersion,
     cluster: [...nodes, ...elsewhere, app("new", "", apart(term("db", notRed)))],
     want: notInZoneA("anti-affinity"),
-  },
+  })),
   {
     name: "namespaces that could not be read are a gap, not a missing partner",
     unread: ["Namespace"],
