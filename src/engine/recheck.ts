@@ -64,11 +64,9 @@ function proveAgain(inquiry: Inquiry, seen: NodeRemedy, nodes: readonly Node[]):
   const pods = podsHeldBy(inquiry, edit, seen.workloads);
   if (pods.length === 0) {
     const outcome = inquiry.ask(waiting);
-    const isOwnStory =
-      outcome.chain.every(({ namespace }) => namespace === undefined) &&
-      !outcome.consequence &&
-      outcome.state === "stuck";
-    return text`This change is no longer what ${waiting} needs.${isOwnStory && text` ${summaryOf(outcome)}`}`;
+    // A plan can serve several namespaces, and its reader may see only one of them.
+    const spanned = new Set([...seen.workloads, ...outcome.chain].flatMap(({ namespace }) => namespace ?? []));
+    return text`This change is no longer what ${waiting} needs.${spanned.size === 1 && text` ${summaryOf(outcome)}`}`;
   }
   if (firstDoubt(inquiry, pods))
     return text`The what-if can no longer be trusted: something could not be read, or the scheduler now says otherwise.`;

@@ -12,21 +12,30 @@ function isVisible({ kind, namespace, name }: ObjectRef, canSee: CanSee): boolea
   return kind === "Namespace" ? canSee(name) : !namespace || canSee(namespace);
 }
 
-function restrictSegment(segment: Segment, canSee: CanSee): Text {
-  if (typeof segment === "string" || !("refs" in segment)) return [segment];
-  const shown = segment.refs.filter((ref) => isVisible(ref, canSee));
-  const hidden = segment.refs.length - shown.length;
-  if (hidden === 0) return [segment];
-  if (shown.length > 0) return [{ refs: shown, more: segment.more + hidden }];
-  const noun = segment.refs.every(({ kind }) => kind === "Pod") ? "pod" : "object";
-  return segment.more > 0
-    ? [counted(hidden + segment.more, noun)]
-    : [`(${counted(hidden, noun)} in ${hidden === 1 ? "another namespace" : "other namespaces"})`];
+/** The words before a name often say what it is: "its pod …", "DaemonSets …". */
+const ENDS_IN_A_KIND = /\b(?:pod|claim|job|agent|(?:Daemon|Replica|Stateful)Set|Deployment|ConfigMap|Secret)s? $/i;
+
+function inPlaceOf(refs: readonly ObjectRef[], before: Segment | undefined): string {
+  const where = refs.length === 1 ? "in another namespace" : "in other namespaces";
+  if (typeof before === "string" && ENDS_IN_A_KIND.test(before))
+    return refs.length === 1 ? where : `${where} (${refs.length})`;
+  const [kind = "", ...otherKinds] = new Set(refs.map((ref) => ref.kind));
+  const noun = otherKinds.length > 0 ? "object" : kind === "Pod" ? "pod" : kind;
+  return `${counted(refs.length, noun)} ${where}`;
+}
+
+function restrictSegment(segment: Segment, before: Segment | undefined, canSee: CanSee): Segment {
+  if (typeof segment === "string" || !("refs" in segment)) return segment;
+  const { refs, more } = segment;
+  const shown = refs.filter((ref) => isVisible(ref, canSee));
+  if (shown.length === refs.length) return segment;
+  if (shown.length > 0) return { refs: shown, more: more + refs.length - shown.length };
+  return more > 0 ? `${inPlaceOf(refs, before)} and ${more} more` : inPlaceOf(refs, before);
 }
 
 /** Objects outside the limit are counted, not named. */
 export function restrictText(sentence: Text, canSee: CanSee): Text {
-  return sentence.flatMap((segment) => restrictSegment(segment, canSee));
+  return sentence.map((segment, index) => restrictSegment(segment, sentence[index - 1], canSee));
 }
 
 const ASK_THE_OWNERS: Advice = {

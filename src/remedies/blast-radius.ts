@@ -40,7 +40,7 @@ export function describeBlastRadius(
 ): Text {
   return join([
     otherPods.length > 0
-      ? text`${counted(otherPods.length, "other waiting pod")} could land there too, of ${names(otherWorkloads)}.`
+      ? text`${names(otherWorkloads)} could land there too, with ${counted(otherPods.length, "other waiting pod")}.`
       : text`No other waiting pod would land there.`,
     daemonSets.length > 0 &&
       text`${agreeing(daemonSets.length, "DaemonSet", "DaemonSets")} ${names(daemonSets)} would start a pod.`,

@@ -111,15 +111,20 @@ export function proveLift(
   const workloads = [...new Map(pods.map((pod) => inquiry.workloadOf(pod)).map((ref) => [refKey(ref), ref])).values()];
   const blastRadius = blastRadiusOf(inquiry, edit, nodes, workloads);
   const change = { ...edit, nodes: nodes.map(({ name }) => name) };
+  const risk = assessments.some((each) => each.risk === "high") ? "high" : "low";
+  const reasons = new Set(assessments.flatMap((each) => each.reasons));
+  const radius = describeBlastRadius(blastRadius, edit);
+  // The cause has already named the writer on the node that it speaks of.
+  const spokenOf = pods[0] && inquiry.ask(pods[0]).lever?.node;
+  const isWriterNews = edit.taint && first.taintsWriter?.manager !== spokenOf?.taintsWriter?.manager;
   return {
     ...change,
-    risk: assessments.some(({ risk }) => risk === "high") ? "high" : "low",
+    risk,
     title: titleFor(change),
     message: join([
       describeResult(trial, pods.length),
-      describeBlastRadius(blastRadius, edit),
-      ...new Set(assessments.flatMap(({ reasons }) => reasons)),
-      edit.taint ? lastWritten(inquiry, text`The taints of ${first} were`, first.taintsWriter) : undefined,
+      ...(risk === "high" ? [...reasons, radius] : [radius, ...reasons]),
+      isWriterNews && lastWritten(inquiry, text`The taints of ${first} were`, first.taintsWriter),
     ]),
     command: commandFor(change),
     nodeUids: nodes.map(({ uid }) => uid),

@@ -34,7 +34,8 @@ describe("a plan to remove a taint, at the click", () => {
       instead: ["a"],
     },
     { objects: [a, b, replicas("web", 0)], reason: "No pod that this plan was for" },
-    { objects: [a, b, node("fresh"), web], reason: "no longer what" },
+    { objects: [a, b, node("fresh"), web], reason: "fits" },
+    { objects: [node("a", { taints: [MAINTENANCE], allocatable: { cpu: "10m" } }), web], reason: "1 CPU" },
     {
       objects: [a, b, web, pod("hog", { on: "a", requests: { cpu: "4" } })],
       reason: "No waiting pod would fit",
