@@ -22,7 +22,7 @@ export function suggestion(typed: string, choices: readonly string[]): string {
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   boolean: "true or false",
-  number: "a number",
+  number: "a number, without quotes",
   int: "a whole number",
   string: "text. Put it in quotes if it looks like a number.",
   array: "a list",

@@ -20,7 +20,22 @@ function readText(path: string): string {
   if (source.includes("\0")) {
     throw new Error("it is not UTF-8 (PowerShell's > writes UTF-16). Save it with `Set-Content -Encoding utf8`.");
   }
-  return source;
+  return source.replace(/\r\n?/g, "\n");
+}
+
+/** What a paste leaves behind. The parser's errors for these point elsewhere. */
+const PASTED: readonly [RegExp, string][] = [
+  [/^[^#]*\u00a0/, "has a non-breaking space. Type an ordinary one."],
+  [/^ *\t\s*[^\s#]/, "is indented with a tab. Use spaces."],
+  [/^```/, "is a Markdown fence. Remove it."],
+];
+
+function pastedFaults(source: string): string[] {
+  const lines = source.split("\n");
+  return PASTED.flatMap(([pattern, fault]) => {
+    const index = lines.findIndex((line) => pattern.test(line));
+    return index < 0 ? [] : [`line ${index + 1} ${fault}`];
+  });
 }
 
 /** Building a document recurses, so the depth is checked first. */
@@ -55,7 +70,10 @@ function parseDocuments(source: string): unknown[] {
     ...document.errors.slice(0, 5).map(({ pos, message }) => `line ${lineCounter.linePos(pos[0]).line}: ${message}`),
     ...repeatedKeys(document),
   ]);
-  if (problems.length > 0) throw new SettingsError(problems);
+  if (problems.length > 0) {
+    const pasted = pastedFaults(source);
+    throw new SettingsError(pasted.length > 0 ? pasted : problems);
+  }
   return documents.map((document) => document.toJS({ maxAliasCount: MAX_ALIASES }));
 }
 
@@ -76,8 +94,10 @@ export function readYamlFile(path: string): Mapping {
   const source = readText(path);
   checkDepth(source);
   let merged: unknown = {};
-  for (const document of parseDocuments(source)) {
-    if (document === null) continue;
+  const documents = parseDocuments(source).filter((document) => document !== null);
+  // A template that failed would otherwise lift every limit.
+  if (documents.length === 0) throw new Error("it is empty. Write `version: 1` in it, or unset WHY_PENDING_CONFIG.");
+  for (const document of documents) {
     if (!isMapping(document)) throw new Error("it must hold settings, such as `version: 1`, not a list or plain text.");
     const sections = Object.entries(document).filter(([key, value]) => value !== null && !key.startsWith("x-"));
     merged = merge(merged, Object.fromEntries(sections), []);

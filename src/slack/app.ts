@@ -14,14 +14,14 @@ export interface Inlet {
   stop(): Promise<void>;
 }
 
-function socketInlet(appToken: string, apiUrl: string, log: Logger): [Receiver, Inlet] {
+function socketInlet(appToken: string, slack: SlackApi, log: Logger): [Receiver, Inlet] {
   const receiver = new SocketModeReceiver({
     appToken,
     logger: boltLogger(log),
     autoReconnectEnabled: false,
-    installerOptions: { clientOptions: clientOptions(apiUrl, log) },
+    installerOptions: { clientOptions: clientOptions(slack.apiUrl, log) },
   });
-  return [receiver, new SocketKeeper(receiver.client, log)];
+  return [receiver, new SocketKeeper(receiver.client, slack, log)];
 }
 
 function httpInlet({ host, slack: { port, signingSecret = "" } }: Settings, log: Logger): [Receiver, Inlet] {
@@ -46,7 +46,7 @@ function httpInlet({ host, slack: { port, signingSecret = "" } }: Settings, log:
 
 export function createSlackApp(settings: Settings, slack: SlackApi, log: Logger): { app: App; inlet: Inlet } {
   const { appToken, botToken, apiUrl } = settings.slack;
-  const [receiver, inlet] = appToken ? socketInlet(appToken, apiUrl, log) : httpInlet(settings, log);
+  const [receiver, inlet] = appToken ? socketInlet(appToken, slack, log) : httpInlet(settings, log);
   const app = new App({
     receiver,
     logger: boltLogger(log),

@@ -3,6 +3,7 @@ import type { SocketModeReceiver } from "@slack/bolt";
 import type { Logger } from "pino";
 import { SettingsError } from "../config/problems.js";
 import { within } from "../ops/waiting.js";
+import type { SlackApi } from "./api.js";
 import { failureOf, type SlackFailure } from "./failure.js";
 
 const CONNECT_MS = 15_000;
@@ -19,6 +20,7 @@ export class SocketKeeper {
 
   constructor(
     private readonly client: SocketModeReceiver["client"],
+    private readonly slack: SlackApi,
     private readonly log: Logger,
   ) {
     client.on("disconnected", () => {
@@ -57,7 +59,9 @@ export class SocketKeeper {
 
   async #connect(): Promise<SlackFailure | undefined> {
     try {
-      if (!(await within(CONNECT_MS, this.client.start()))) throw new Error("Slack sent no hello");
+      await this.slack.call("apps.connections.open", async () => {
+        if (!(await within(CONNECT_MS, this.client.start()))) throw new Error("Slack sent no hello");
+      });
       this.isConnected = true;
       this.log.info("Connected to Slack in Socket Mode");
       return undefined;

@@ -67,6 +67,10 @@ describe("a question", () => {
     expect(bot.output()).not.toContain(slack.botToken);
   });
 
+  test("about a pod that was replaced leads to its workload", async () => {
+    expect(textOf(await answerTo("web-5db4b7db68-zzzzz default"))).toMatch(/Deployment.*may have been replaced/s);
+  });
+
   test("can be a scan", async () => {
     expect(textOf(await answerTo("scan"))).toMatch(/stuck.*maintenance/s);
   });
@@ -184,7 +188,7 @@ describe("Socket Mode", () => {
   test("is mended after Slack has been down, and the bot stays ready meanwhile", async () => {
     await slack.goDown();
     await until(() => bot.output().includes("Could not open a Socket Mode connection"), "a failed try");
-    expect(await bot.metrics()).toContain("why_pending_slack_connected 0");
+    expect(await bot.metrics()).toMatch(/slack_errors_total\{method="apps.connections.open".*slack_connected 0/s);
     expect((await fetch(`${bot.opsUrl}/readyz`)).status).toBe(200);
     await slack.comeBack();
     await answerTo(POD);

@@ -45,3 +45,23 @@ test.each([
   await slack.waitForMessage("kubectl taint node worker-1 maintenance:NoSchedule-", { threadTs: parent.ts });
   expect(slack.violations).toEqual([]);
 });
+
+test("a worker that knows only its own cluster's name answers a mention, and a forbidden read is explained", async () => {
+  const slack = await startFakeSlack();
+  onTestFinished(() => slack.close());
+  const config = { clusters: { edge: { inCluster: true }, locked: { inCluster: true } } };
+  const worker = { slack, redis, role: "worker", env: { SLACK_BOT_TOKEN: undefined } } as const;
+  const bots = await Promise.all([
+    startBot({ slack, redis, role: "slack", mode: "http", config }),
+    startBot({ ...worker, clusters: ["edge"], kubeconfig: plane.kubeconfig }),
+    startBot({ ...worker, clusters: ["locked"], kubeconfig: plane.writeKubeconfig({ token: plane.tokens.bot }) }),
+  ]);
+  for (const bot of bots) onTestFinished(() => bot.kill());
+  await createStuckPod("web-edge");
+
+  const mention = await slack.mention("web-edge");
+  await slack.waitForMessage(/`edge`.*maintenance.*`locked` could not be searched/s, { threadTs: mention.ts });
+  await slack.command("web-edge shop --cluster locked");
+  await slack.waitForMessage(/`locked`.*forbids.*doctor/s);
+  expect(slack.violations).toEqual([]);
+});

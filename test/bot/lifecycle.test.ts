@@ -1,5 +1,10 @@
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
-import { type BotOptions, freePort, launchBot, savedCluster, startBot } from "../support/bot.js";
+import { type BotOptions, freePort, launchBot, savedCluster, startBot, until } from "../support/bot.js";
 import { type FakeSlack, startFakeSlack, textOf } from "../support/fake-slack/index.js";
 import { startMemoryRedis } from "../support/redis.js";
 
@@ -28,6 +33,44 @@ test.each([
   expect(await bot.exited).toBe(2);
   expect(bot.output()).toMatch(message);
   expect(bot.output()).not.toMatch(/^\s+at /m);
+});
+
+test.each([
+  ["large", `x-padding: [${"a,".repeat(20_000_000)}]`, "larger than the limit"],
+  ["deep", `users: ${"[".repeat(1_000_000)}`, "nested more than"],
+])("a config file that is too %s is refused within a small heap", async (_, content, reason) => {
+  const bot = await launchBot({ slack, config: content, env: { NODE_OPTIONS: "--max-old-space-size=96" } });
+  onTestFinished(() => bot.kill());
+  expect(await bot.exited).toBe(2);
+  expect(bot.output()).toContain(reason);
+});
+
+test("a cluster whose first list hangs delays no other, and the bot is ready once that has ended", async () => {
+  const held: Socket[] = [];
+  const server = createServer((socket) => held.push(socket)).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const folder = mkdtempSync(join(tmpdir(), "kubeconfig-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const kubeconfig = {
+    "current-context": "slow",
+    clusters: [{ name: "slow", cluster: { server: `https://127.0.0.1:${(server.address() as AddressInfo).port}` } }],
+    users: [{ name: "slow", user: { token: "token" } }],
+    contexts: [{ name: "slow", context: { cluster: "slow", user: "slow" } }],
+  };
+  writeFileSync(join(folder, "config"), JSON.stringify(kubeconfig));
+  const clusters = { ...config.clusters, slow: { kubeconfig: join(folder, "config") } };
+  const bot = await launchBot({ slack, config: { clusters } });
+  onTestFinished(() => bot.kill());
+  await until(() => held.length > 0 && bot.output().includes("Serving a cluster"), "one cluster to be served");
+  expect((await fetch(`${bot.opsUrl}/readyz`)).status).toBe(503);
+  await slack.command(POD);
+  await slack.waitForMessage(/maintenance.*`slow` could not be searched/s);
+
+  server.close();
+  for (const socket of held) socket.destroy();
+  await until(async () => (await fetch(`${bot.opsUrl}/readyz`)).ok, "the bot to be ready");
+  await slack.command(`${POD} --cluster slow`);
+  await slack.waitForMessage(/`slow`.*API server/);
 });
 
 test("a bot that starts while Slack and Redis are down says what is wrong once it can", async () => {

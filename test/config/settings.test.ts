@@ -103,6 +103,7 @@ patience: { slow: 20m }
 
   test.each([
     ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
+    ["CR", CLEAN.replaceAll("\n", "\r")],
     ["a BOM", `\uFEFF${CLEAN}`],
     ["an anchor", CLEAN.replace("C01:", "C01: &shop").replace(/C02:.*/, "C02: *shop")],
     ["a merge key", `x-shop: &shop { namespaces: shop }\n${CLEAN.replaceAll("namespaces: [shop]", "<<: *shop")}`],
@@ -138,7 +139,11 @@ patience: { slow: 20m }
       "users: { U01: { namespaces: [a] } }\n---\nusers: { U01: { namespaces: [b] } }",
       /both set/,
     ],
-    ["a tab", "clusters:\n\tprod: {}", /line 2: Tabs/],
+    ["a tab", "clusters:\n\tprod: {}", /line 2 is indented with a tab/],
+    ["a non-breaking space", "version:\u00a01\nusers: {}", /line 1 has a non-breaking space/],
+    ["a Markdown fence", "```yaml\nversion: 1\n```", /line 1 is a Markdown fence/],
+    ["bad syntax", "version: 1\nusers: {U01: {}", /line 2: /],
+    ["nothing", "# to do\n", /it is empty/],
     ["a list", "- prod", /must hold settings/],
     ["UTF-16", Buffer.from("\uFEFFversion: 1", "utf16le"), /UTF-16/],
     ["too many bytes", "#".repeat(1024 * 1024 + 1), /1 MiB/],
