@@ -54,7 +54,7 @@ export function notFound(lookup: Lookup, target: Target): Answer {
   const whyUnread = snapshot.whyUnread(listedKind);
   const lack =
     snapshot.origin === "file"
-      ? text`The file has no ${what}.`
+      ? text`The saved cluster has no ${what}.`
       : whyUnread
         ? text`Found no ${what}, but ${listedKind}s could not all be read (${whyUnread}).`
         : kind === "CronJob"

@@ -30,7 +30,10 @@ async function obstacle(lookup: Lookup, namespace: string | undefined): Promise<
   const { snapshot } = lookup;
   const subjectKinds = ["Pod", "Node", ...WORKLOAD_KINDS] as const;
   if (snapshot.origin === "file" && !subjectKinds.some((kind) => snapshot.knows(kind) || snapshot.count(kind) > 0)) {
-    return { outcome: "blind", message: text`The file holds no pods, workloads or nodes. Save those, and try again.` };
+    return {
+      outcome: "blind",
+      message: text`The saved cluster holds no pods, workloads or nodes. Save those, and try again.`,
+    };
   }
   // This also shows whether the API server still answers.
   await lookup.fetch([{ kind: "Namespace", name: namespace ?? "default" }]);

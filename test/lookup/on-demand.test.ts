@@ -1,0 +1,61 @@
+import { readFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, it, vi } from "vitest";
+import { ApiClient } from "../../src/cluster/api-client.js";
+import { OnDemandCluster } from "../../src/cluster/on-demand-cluster.js";
+import { SavedCluster } from "../../src/cluster/saved/saved-cluster.js";
+import { answerQuestion } from "../../src/lookup/question.js";
+import { parseTarget } from "../../src/lookup/target.js";
+import { readCases } from "../cases/folders.js";
+import { FakeApi } from "../cluster/fake-api.js";
+import { NOW, namespace, node, pod } from "../support/objects.js";
+
+let server: FakeApi;
+let api: ApiClient;
+beforeAll(async () => {
+  server = await new FakeApi().start();
+  api = new ApiClient({ kubeconfig: server.kubeconfig() });
+});
+afterAll(() => {
+  api.close();
+  server.stop();
+});
+
+function hold(items): () => void {
+  server.put(...items);
+  server.calls.length = 0;
+  return () => {
+    for (const item of items) server.remove(item);
+  };
+}
+
+async function answer(target, now: number, isEager = false) {
+  const cluster = new OnDemandCluster(api, { isEager });
+  vi.spyOn(cluster, "now").mockReturnValue(now);
+  await cluster.start();
+  return cluster.settle(() => answerQuestion(cluster, target));
+}
+
+it.each(readCases())("reading on demand answers as reading everything does: $name", async (each) => {
+  const saved = new SavedCluster("saved", [each.clusterFile]);
+  await saved.start();
+  const { target } = parseTarget(each.expected.target, each.expected.namespace);
+  const release = hold(JSON.parse(readFileSync(each.clusterFile, "utf8")).items);
+  const [sparing, whole] = await Promise.all([false, true].map((isEager) => answer(target, saved.now(), isEager)));
+  release();
+  expect(whole.outcome).toBe("diagnosis");
+  expect(sparing).toEqual(whole);
+});
+
+it("lists neither all pods nor all events for a pod that has a node", async () => {
+  const containerStatuses = [{ name: "main", state: { waiting: { reason: "InvalidImageName" } } }];
+  const web = pod("web", { spec: { nodeName: "n" }, status: { containerStatuses } });
+  const release = hold([namespace("default"), node("n"), web]);
+  const { diagnosis } = await answer({ name: "web", namespace: "default" }, NOW);
+  release();
+  expect(diagnosis.state).toBe("stuck");
+  const large = server.calls.filter(({ verb, plural }) => verb === "list" && /^(pods|events)$/.test(plural));
+  expect(large.map(({ namespace, query }) => Boolean(namespace || query.has("fieldSelector")))).toEqual(
+    large.map(() => true),
+  );
+  expect(large.length).toBeGreaterThan(0);
+});
