@@ -11,9 +11,9 @@ async function quota(s: Stage, id: string, hard: Strings): Promise<void> {
   await letCachesCatchUp();
 }
 
-/** A webhook that must pass every new pod, and is served by policy/guard. */
-async function webhook(s: Stage, hasService = true): Promise<void> {
-  const service = named("policy/guard");
+/** A webhook that must pass every new pod, and is served by the pods of `app=guard`. */
+export async function webhook(s: Stage, hasService = true, id = "policy/guard"): Promise<void> {
+  const service = named(id);
   const spec = { selector: { app: "guard" }, ports: [{ port: 443 }] };
   if (hasService) await s.create({ apiVersion: "v1", kind: "Service", metadata: service, spec });
   await s.create({

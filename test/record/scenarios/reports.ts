@@ -1,8 +1,10 @@
-import { fullName } from "../kubelet.js";
-import { CONTROL_PLANE, tolerating, UNINITIALIZED } from "../manifests.js";
+import { fullName, SANDBOX_ID } from "../kubelet.js";
+import { AGENT, CONTROL_PLANE, HOSTNAME, mounting, tolerating, UNINITIALIZED } from "../manifests.js";
+import { NO_NETWORK } from "../nodes.js";
 import { removal, type Scenario } from "../scenario.js";
 import { LIMITED_PRIORITIES } from "../settings.js";
 import { EBS } from "../storage.js";
+import { webhook } from "./admission.js";
 import { DEVICE_PLUGIN } from "./devices.js";
 import { placed } from "./start-up.js";
 import { awaitingVolume } from "./storage.js";
@@ -169,5 +171,64 @@ export const REPORTS: Scenario[] = [
       { volumes: [{ name: "webhook-cert", secret: { secretName: "ingress-nginx-admission" } }] },
       "ingress/ingress-nginx-controller",
     ),
+  },
+  {
+    name: "report-statefulset-keeps-its-bad-pod",
+    about: "The request was corrected, but a StatefulSet never replaces a pod that has not become ready.",
+    source: "https://github.com/kubernetes/kubernetes/issues/120123",
+    root: ["rollout-deadlock"],
+    mentions: ["delete pod db-0"],
+    async stage(s) {
+      await s.nodes.workers(1);
+      const set = await s.workload("StatefulSet", "db", { requests: { memory: "100000Gi" } });
+      const [pod] = await s.pods("db");
+      const containers = [{ ...set.spec.template.spec.containers[0], resources: { requests: { memory: "1Gi" } } }];
+      await s.patch(set, { spec: { template: { spec: { containers } } } });
+      return pod;
+    },
+  },
+  {
+    name: "report-webhook-keeps-the-network-out",
+    about: "A webhook with no pods refuses the network plugin's, and its own pod waits for a node with a network.",
+    source: "https://github.com/aws/amazon-vpc-cni-k8s/issues/1278",
+    root: ["dependency-deadlock"],
+    mentions: ["aws-node", "kfserving-controller-manager", "failurePolicy"],
+    async stage(s) {
+      await s.nodes.workers(2, { conditions: NO_NETWORK });
+      await s.deploy("kubeflow/kfserving-controller-manager");
+      await s.deploy("kubeflow/centraldashboard");
+      const pod = await s.deploy("kube-system/coredns");
+      await webhook(s, false, "kubeflow/kfserving-webhook-server-service");
+      await s.refused("DaemonSet", "kube-system/aws-node", AGENT);
+      return pod;
+    },
+  },
+  {
+    name: "report-local-volume-outlives-its-node",
+    about: "The volume was a folder on a server that has gone for good.",
+    source: "https://github.com/rancher/local-path-provisioner/issues/31",
+    root: ["volume-node-conflict"],
+    mentions: ["metal-6", "no longer|gone"],
+    async stage(s) {
+      await s.nodes.workers(2);
+      await s.storage.bound("data", { reach: { [HOSTNAME]: "metal-6" }, source: { hostPath: { path: "/opt/data" } } });
+      return s.deploy("search", mounting("data"));
+    },
+  },
+  {
+    name: "report-sandbox-name-reserved",
+    about: "Making the sandbox timed out. Each later try complains only that the first still holds the name.",
+    source: "https://github.com/senthilrch/kube-fledged/issues/194",
+    root: ["sandbox-failed"],
+    mentions: ["deadline exceeded"],
+    stage: placed(async (s, pod) => {
+      const { name, namespace, uid } = pod.metadata;
+      const timeout =
+        "Failed to create pod sandbox: rpc error: code = DeadlineExceeded desc = context deadline exceeded";
+      await s.event(pod, "kubelet", "FailedCreatePodSandBox", timeout, { onceAt: 240 });
+      const sandbox = `"${name}_${namespace}_${uid}_0"`;
+      const error = `failed to reserve sandbox name ${sandbox}: name ${sandbox} is reserved for "${SANDBOX_ID}"`;
+      return s.kubelet.cannotCreateSandbox(pod, error);
+    }),
   },
 ];
