@@ -17,7 +17,9 @@ export interface PodFilters {
 function nominatedAhead(snapshot: Snapshot, pod: Pod, node: Node): readonly Pod[] {
   const nominated = snapshot.pods.nominatedTo(node.name);
   if (nominated.size === 0) return NOTHING;
-  return [...nominated].filter((other) => other.spec.priority >= pod.spec.priority && compareRefs(other, pod) !== 0);
+  return [...nominated]
+    .filter((other) => other.spec.priority >= pod.spec.priority && compareRefs(other, pod) !== 0)
+    .sort(compareRefs);
 }
 
 function runChecks(checks: readonly NodeCheck[], node: Node, nominated: readonly Pod[]): Blocker[] {

@@ -103,12 +103,13 @@ describe("components under other names", () => {
 
 describe("history", () => {
   const aged = (reason: string, minutes: number) =>
-    changing(
-      "Event",
-      (event) => event.reason === reason && (event.lastTimestamp = minutesBefore(event.lastTimestamp, minutes)),
-    );
+    changing("Event", (event) => {
+      if (event.reason === reason) event.lastTimestamp = minutesBefore(event.lastTimestamp, minutes);
+    });
   const ofAnEarlierPod = (reason: string) =>
-    changing("Event", (event) => event.reason === reason && (event.involvedObject.uid = "earlier"));
+    changing("Event", (event) => {
+      if (event.reason === reason) event.involvedObject.uid = "earlier";
+    });
   testVariants([
     [
       "an autoscaler's refusal that it has not repeated",
@@ -208,11 +209,9 @@ describe("the blocker that matters", () => {
           control.status.allocatable.cpu = "10m";
           delete control.metadata.labels["node-role.kubernetes.io/control-plane"];
         }),
-        changing(
-          "Pod",
-          (pod) =>
-            pod.spec.nodeName || (pod.status.conditions[0].message = "0/3 nodes are available: 1 Insufficient cpu."),
-        ),
+        changing("Pod", (pod) => {
+          if (!pod.spec.nodeName) pod.status.conditions[0].message = "0/3 nodes are available: 1 Insufficient cpu.";
+        }),
       ],
       { mentions: ["lack of room", "eu-west-1c"] },
     ],

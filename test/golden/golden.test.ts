@@ -13,6 +13,8 @@ import { readCases } from "../cases/folders.js";
 import { messageFaults } from "../support/fake-slack/index.js";
 import { transcript } from "../support/fake-slack/transcript.js";
 
+const PLAIN = { colour: false, kubectl: "kubectl" };
+
 function inSlack({ parent, replies }: Thread): string {
   expect([parent, ...replies].flatMap(messageFaults)).toEqual([]);
   return transcript(parent, replies);
@@ -30,11 +32,11 @@ test.each(readCases())("$name", async ({ name, clusterFile, expected: { target, 
   const notes = answer.note ? [answer.note] : [];
   const pages = {
     [`/why-pending ${target} ${namespace}`]: inSlack(answerView(answer.diagnosis, { cluster: "prod", notes })),
-    [`why-pending explain ${target} -n ${namespace}`]: diagnosisText(answer.diagnosis, { colour: false }),
+    [`why-pending explain ${target} -n ${namespace}`]: diagnosisText(answer.diagnosis, answer.note, PLAIN),
     // A scan with one cause only repeats the answer.
     ...(scan.groups.length > 1 && {
       "/why-pending scan": inSlack(scanView({ cluster: "prod", answer: scan })),
-      "why-pending scan -A": scanText(scan, { colour: false }),
+      "why-pending scan -A": scanText(scan, PLAIN),
     }),
   };
   const golden = Object.entries(pages).map(([command, page]) => `━━━ ${command}\n\n${page.trimEnd()}\n`);

@@ -148,7 +148,7 @@ export function topologySpread(inquiry: Inquiry, pod: Pod, lead: Lead, blocker: 
       advice: [{ message: missingTopologyLabel(inquiry, topologyKey) }, soften],
     });
   }
-  const counts = [...blocker.domains].sort(([, a], [, b]) => a - b);
+  const counts = [...blocker.domains].sort(([nameA, a], [nameB, b]) => a - b || (nameA < nameB ? -1 : 1));
   const emptiest = counts.filter(([, count]) => count === blocker.minimum).map(([domain]) => domain);
   const hasTooFew = counts.length < minDomains;
   const isFenced = inquiry
