@@ -1,4 +1,5 @@
 import type { Node } from "../snapshot/kinds/node.js";
+import { compareRefs } from "../snapshot/object-ref.js";
 import { CORDON_TAINT } from "../snapshot/taint.js";
 import type { Inquiry } from "./inquiry.js";
 import { code, names, type Text, text } from "./text.js";
@@ -27,7 +28,7 @@ export function workUnderWay(inquiry: Inquiry, node: Node): Text | undefined {
   ) {
     return text`OpenShift is applying a machine configuration to it`;
   }
-  const pods = [...snapshot.pods.onNode(node.name)];
+  const pods = [...snapshot.pods.onNode(node.name)].sort(compareRefs);
   const upgrader = pods.find(({ labels }) => labels.has("upgrade.cattle.io/plan"));
   if (upgrader) return text`the upgrade job ${upgrader} runs on it`;
   if (!node.unschedulable) return undefined;

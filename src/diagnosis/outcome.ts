@@ -41,7 +41,7 @@ export function isDeadlock({ chain }: Outcome): boolean {
 
 /**
  * The subject waits on something else, whose own outcome carries the chain on.
- * `wayOut` is the advice if this link turns out to close a cycle.
+ * `wayOut` is the advice if this link turns out to lead into a cycle.
  */
 export function waitingOn(link: Cause, dependency: Outcome, consequence: Text, wayOut?: Advice): Outcome {
   if (dependency.state === "progressing") {
@@ -57,11 +57,10 @@ export function waitingOn(link: Cause, dependency: Outcome, consequence: Text, w
       advice: wayOut ? [wayOut] : [],
     });
   }
-  return {
-    state: "stuck",
-    chain: [link, ...dependency.chain],
-    consequence: isDeadlock(dependency) ? undefined : consequence,
-  };
+  const root = dependency.chain.at(-1);
+  if (!root || !isDeadlock(dependency)) return { state: "stuck", chain: [link, ...dependency.chain], consequence };
+  const advice = wayOut ? [...root.advice, { namespace: link.namespace, ...wayOut }] : root.advice;
+  return stuck(link, ...dependency.chain.slice(0, -1), { ...root, advice });
 }
 
 export function summaryOf({ summary, chain, consequence }: Outcome): Text {

@@ -20,8 +20,10 @@ export function yaml(fragment: unknown): string {
   return stringify(fragment, { version: "1.1", lineWidth: 0 }).trimEnd();
 }
 
-export function tolerationYaml({ key, value, effect }: Taint): string {
+export function tolerationYaml(...taints: readonly Taint[]): string {
   return yaml({
-    tolerations: [value ? { key, operator: "Equal", value, effect } : { key, operator: "Exists", effect }],
+    tolerations: taints.map(({ key, value, effect }) =>
+      value ? { key, operator: "Equal", value, effect } : { key, operator: "Exists", effect },
+    ),
   });
 }

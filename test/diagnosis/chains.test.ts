@@ -210,7 +210,9 @@ describe("the blocker that matters", () => {
           delete control.metadata.labels["node-role.kubernetes.io/control-plane"];
         }),
         changing("Pod", (pod) => {
-          if (!pod.spec.nodeName) pod.status.conditions[0].message = "0/3 nodes are available: 1 Insufficient cpu.";
+          if (!pod.spec.nodeName)
+            pod.status.conditions[0].message =
+              "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) didn't match pod topology spread constraints.";
         }),
       ],
       { mentions: ["lack of room", "eu-west-1c"] },
@@ -270,6 +272,42 @@ describe("the blocker that matters", () => {
       "nothing-explains-the-wait",
       [changing("Pod", ({ spec }) => (spec.nodeName = "wroker-1"))],
       { mentions: ["wroker-1`, is not among"] },
+    ],
+  ]);
+});
+
+describe("a StatefulSet with a newer template", () => {
+  const name = "report-statefulset-keeps-its-bad-pod";
+  const editing = (change) => changing("StatefulSet", ({ spec }) => change(spec));
+  const UNCHANGED = { root: ["insufficient-resources", "quantity-mistake"] };
+  testVariants([
+    [
+      "is no deadlock if the new one would not fit either",
+      name,
+      [editing((spec) => Object.assign(spec.template.spec.containers[0].resources.requests, { memory: "17Gi" }))],
+      UNCHANGED,
+    ],
+    [
+      "is no deadlock below its partition, where the pod would be made as before",
+      name,
+      [editing((spec) => Object.assign(spec.updateStrategy, { rollingUpdate: { partition: 1 } }))],
+      UNCHANGED,
+    ],
+    [
+      "is no deadlock where pods are managed in parallel",
+      name,
+      [editing((spec) => Object.assign(spec, { podManagementPolicy: "Parallel" }))],
+      UNCHANGED,
+    ],
+    [
+      "is one where pods are replaced only on deletion",
+      name,
+      [
+        editing((spec) =>
+          Object.assign(spec, { podManagementPolicy: "Parallel", updateStrategy: { type: "OnDelete" } }),
+        ),
+      ],
+      { mentions: ["delete pod db-0"] },
     ],
   ]);
 });

@@ -169,10 +169,7 @@ export function blockedEverywhere(inquiry: Inquiry, pod: Pod): Outcome {
   const root = outcome.chain.at(-1);
   const isFull = root?.code === "insufficient-resources" || root?.code === "too-many-pods";
   // Other nodes have the room, so the constraint says more than the shortage does.
-  if (isFull && spread[0]) {
-    const summary = text`${unfinished(spread[0].message)} for lack of room.`;
-    return { state: "stuck", chain: [...symptoms, ...outcome.chain, ...spread], summary };
-  }
+  if (isFull && spread[0]) return { state: "stuck", chain: [...symptoms, ...outcome.chain, ...spread] };
   const chain = isFull
     ? [...outcome.chain.slice(0, -1), { ...root, advice: [...root.advice, ...reservedRoom(inquiry, pod)] }]
     : outcome.chain;

@@ -94,7 +94,9 @@ function cannotStart(
     evidence: said,
     advice: [
       {
-        message: text`Check the command, the mounts and the security context of ${code(container.name)} in ${titled(inquiry.workloadOf(pod))}.`,
+        message: /runAsNonRoot/.test(message)
+          ? text`Give ${code(container.name)} a numeric ${code("runAsUser")} other than 0 in ${titled(inquiry.workloadOf(pod))}, or use an image that sets one.`
+          : text`Check the command, the mounts and the security context of ${code(container.name)} in ${titled(inquiry.workloadOf(pod))}.`,
       },
     ],
   });

@@ -13,6 +13,7 @@ import { code, quote, series, type Text, text } from "../text.js";
 import { annotatedSelector, namespaceSelector } from "./namespace-selector.js";
 import { followComponent } from "./node-agent.js";
 import { referenceMissing } from "./references.js";
+import { isInCycle } from "./taints.js";
 
 interface Refusal {
   readonly controller: Workload;
@@ -218,10 +219,14 @@ function webhookDown(inquiry: Inquiry, refusal: Refusal): Outcome | undefined {
         },
       ]),
     consequence: text`the admission webhook ${code(name)} is down and pods are refused`,
-    wayOut: {
-      message: text`Exempt the namespace ${code(namespace)} in the webhook's configuration, or set its ${code("failurePolicy")} to ${code("Ignore")} until its pod runs.`,
-      command: list,
-    },
+    wayOut:
+      state.is !== "down" || !isInCycle(inquiry, refusal.controller, state.outcome)
+        ? undefined
+        : {
+            message: text`Exempt the namespace ${code(refusal.controller.namespace)} in the webhook's configuration, or set its ${code("failurePolicy")} to ${code("Ignore")} until its pod runs.`,
+            namespace: refusal.controller.namespace,
+            command: list,
+          },
   });
   if (followed) return after([symptom], followed);
   return state.is === "ready"

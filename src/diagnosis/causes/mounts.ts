@@ -6,7 +6,7 @@ import { type Cause, cause } from "../cause.js";
 import { agentState, controllerState } from "../components.js";
 import type { Inquiry } from "../inquiry.js";
 import { type Outcome, stuck } from "../outcome.js";
-import { gist, heard, nodesThat } from "../phrases.js";
+import { gist, heard, nodesThat, titled } from "../phrases.js";
 import { code, names, type Text, text } from "../text.js";
 import { followComponent } from "./node-agent.js";
 import { isUnreachable, nodeUnreachable } from "./node-health.js";
@@ -114,7 +114,9 @@ export function mountTrouble(inquiry: Inquiry, pod: Pod, node: Node | undefined,
         link: (clause) => link(text`: the CSI driver ${code(silent)} ${clause}`),
         consequence: text`volumes of ${code(silent)} cannot be ${isAttach ? "attached" : "mounted"}`,
       });
-    const fix = text`Check the volume's source and its settings. The storage driver's log, and the kubelet's on ${code(pod.nodeName)}, will say more.`;
+    const fix = event.message.includes("hostPath type check failed")
+      ? text`Create that path on ${code(pod.nodeName)}, or correct the ${code("hostPath")} and its ${code("type")} in ${titled(inquiry.workloadOf(pod))}.`
+      : text`Check the volume's source and its settings. The storage driver's log, and the kubelet's on ${code(pod.nodeName)}, will say more.`;
     return behind || stuck(link(text`: ${gist(event.message)}`, fix));
   }
   const state = agentState(inquiry, storageDriver(driver, "its CSI driver"), node);

@@ -95,7 +95,7 @@ function podAffinity(
     return waitingOn(
       link(text`${rule}, and that pod, ${awaited}, has no node yet.`),
       inquiry.ask(awaited),
-      text`the pod that must be placed first has no node`,
+      text`pod affinity holds back ${titled(inquiry.workloadOf(pod))}`,
       {
         message: text`Make the pod affinity of ${titled(inquiry.workloadOf(pod))} a preference, so that one pod can go first.`,
         namespace: pod.namespace,
@@ -151,19 +151,18 @@ export function topologySpread(inquiry: Inquiry, pod: Pod, lead: Lead, blocker: 
   const counts = [...blocker.domains].sort(([nameA, a], [nameB, b]) => a - b || (nameA < nameB ? -1 : 1));
   const emptiest = counts.filter(([, count]) => count === blocker.minimum).map(([domain]) => domain);
   const hasTooFew = counts.length < minDomains;
-  const isFenced = inquiry
+  const there = inquiry
     .placementOf(pod)
-    .verdicts.some(
-      ({ node, blockers }) =>
-        emptiest.includes(node.labels.get(topologyKey) ?? "") &&
-        blockers.some(({ filter }) => filter === "TaintToleration"),
-    );
+    .verdicts.filter(({ node }) => emptiest.includes(node.labels.get(topologyKey) ?? ""));
+  const isFenced = there.some(({ blockers }) => blockers.some(({ filter }) => filter === "TaintToleration"));
+  const isFull =
+    there.length > 0 && there.every(({ blockers }) => blockers.every(({ filter }) => filter === "NodeResourcesFit"));
   const domain = domainWord(topologyKey);
   return cause("topology-spread", {
     ...about,
     message: hasTooFew
       ? text`${inquiry.who(pod)} must be spread over ${minDomains} domains of ${code(topologyKey)} (${code("minDomains")}), and there ${agreeing(counts.length, "is", "are")} only ${counts.length}.`
-      : text`to keep its spread by ${domain} within a ${code("maxSkew")} of ${maxSkew}, ${inquiry.who(pod)} must go to ${codes(emptiest, 3)}, where no node can take it.`,
+      : text`to keep its spread by ${domain} within a ${code("maxSkew")} of ${maxSkew}, ${inquiry.who(pod)} must go to ${codes(emptiest, 3)}, where no node can take it${isFull && " for lack of room"}.`,
     evidence: text`Matching pods now: ${join(
       counts.slice(0, 6).map(([name, count]) => text`${code(name)} ${count}`),
       ", ",

@@ -1,7 +1,8 @@
 import { conditionOf } from "../../snapshot/kinds/fields.js";
 import { isReady, type Node } from "../../snapshot/kinds/node.js";
+import { isTolerated, type Taint } from "../../snapshot/taint.js";
 import { type Cause, cause } from "../cause.js";
-import { agentState, controllerState, readLogs } from "../components.js";
+import { agentState, type ComponentState, controllerState, readLogs } from "../components.js";
 import type { Inquiry } from "../inquiry.js";
 import type { Component } from "../known-taints.js";
 import { type Outcome, stuck } from "../outcome.js";
@@ -23,11 +24,19 @@ const INSTALLER: Component = {
   pattern: /tigera-operator|^(?:cluster-)?network-operator$|^helm-install-.*(?:canal|calico|cilium|flannel)$/,
 };
 
+const NOT_READY: Taint = { key: "node.kubernetes.io/not-ready", effect: "NoSchedule" };
+
 export const NO_NETWORK_PLUGIN =
   /NetworkPluginNotReady|network plugin (?:is not ready|returns error)|cni (?:plugin|config) (?:not |un)initiali[sz]ed|no CNI configuration/i;
 
 export function lacksNetwork(node: Node): boolean {
   return !isReady(node) && NO_NETWORK_PLUGIN.test(conditionOf(node, "Ready")?.message ?? "");
+}
+
+function isFitToGoFirst(state: ComponentState): boolean {
+  const agent = state.is === "down" ? state.culprit : state.is === "elsewhere" ? state.daemonSet : undefined;
+  const spec = agent && ("template" in agent ? agent.template.spec : agent.spec);
+  return spec?.hostNetwork === true && isTolerated(NOT_READY, spec.tolerations);
 }
 
 /** `nodes` all lack a network; the chain follows the first. */
@@ -55,10 +64,12 @@ export function networkPlugin(inquiry: Inquiry, node: Node, nodes: readonly Node
           node,
           link: (clause) => link(text`the network plugin on ${node} ${clause}.`),
           consequence: text`the network plugin on ${node} is down`,
-          wayOut: {
-            message: text`A network plugin must start on a node that is not ready and has no network. Give its pods these settings.`,
-            yaml: yaml({ hostNetwork: true, tolerations: [{ operator: "Exists" }] }),
-          },
+          wayOut: isFitToGoFirst(state)
+            ? undefined
+            : {
+                message: text`A network plugin must start on a node that is not ready and has no network. Give its pods these settings.`,
+                yaml: yaml({ hostNetwork: true, tolerations: [{ operator: "Exists" }] }),
+              },
         });
   if (followed) return followed;
   const lack = nodesThat(nodes, "has no pod network", "have no pod network");

@@ -4,6 +4,7 @@ import { fine, type Outcome } from "../outcome.js";
 import { ago } from "../phrases.js";
 import { text } from "../text.js";
 import { ended } from "./ended.js";
+import { withStaleRevision } from "./stale-revision.js";
 import { starting } from "./starting.js";
 import { unplaced } from "./unplaced.js";
 
@@ -16,5 +17,5 @@ export function podOutcome(inquiry: Inquiry, pod: Pod): Outcome {
       ` It was due to go ${ago(inquiry.now, pod.deletedAt)}: look at its finalizers and its node.`;
     return fine(text`${inquiry.who(pod)} is being deleted, and does not wait to start.${overdue}`);
   }
-  return pod.nodeName ? starting(inquiry, pod) : unplaced(inquiry, pod);
+  return withStaleRevision(inquiry, pod, pod.nodeName ? starting(inquiry, pod) : unplaced(inquiry, pod));
 }

@@ -25,9 +25,9 @@ function holders({ snapshot }: Inquiry, waiting: Pod, node: Node, resource: stri
     .filter((pod) => share(pod) > 0n)
     .sort((a, b) => Number(share(b) - share(a)) || compareRefs(a, b));
   const leaving = pods.filter(({ deletedAt }) => deletedAt !== undefined);
-  const nominated = [...snapshot.pods.nominatedTo(node.name)].filter(
-    (pod) => pod !== waiting && pod.spec.priority >= waiting.spec.priority && share(pod) > 0n,
-  );
+  const nominated = [...snapshot.pods.nominatedTo(node.name)]
+    .filter((pod) => pod !== waiting && pod.spec.priority >= waiting.spec.priority && share(pod) > 0n)
+    .sort(compareRefs);
   return join([
     pods.length > 0 &&
       text`The largest ${agreeing(pods.length, "request", "requests")} on ${node}: ${series(pods.slice(0, 3).map((pod) => text`${pod} (${figureOf(resource, share(pod))})`))}.`,
@@ -81,6 +81,14 @@ function makeRoom(pod: Pod, node: Node): Text {
     : text`Add a node, or free room. Requests count, not what pods really use.`;
 }
 
+function growNodes(pod: Pod, node: Node, resource: string): Text {
+  if (resource.startsWith("hugepages-"))
+    return text`Set aside more huge pages on ${node}, and restart its kubelet so that it reports them.`;
+  return pod.owner?.kind === "DaemonSet"
+    ? text`Keep the DaemonSet off ${node}, or give it a larger machine: freeing room cannot help.`
+    : text`Add a larger node: freeing room cannot help.`;
+}
+
 function tooManyPods(lead: Lead, { allocatable }: ResourceBlocker): Cause {
   const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
   return cause("too-many-pods", {
@@ -128,7 +136,7 @@ export function shortOfResources(inquiry: Inquiry, pod: Pod, lead: Lead, blocker
       ? []
       : [
           {
-            message: isTooLarge ? text`Add a larger node: freeing room cannot help.` : makeRoom(pod, node),
+            message: isTooLarge ? growNodes(pod, node, resource) : makeRoom(pod, node),
             command: isTooLarge ? undefined : kubectl("describe", node),
           },
           lowerRequest(inquiry, pod, blocker, freeOf(blocker)),

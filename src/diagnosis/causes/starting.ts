@@ -26,8 +26,9 @@ const STEPS: readonly (readonly string[])[] = [
 ];
 
 const stepOf = ({ reason }: ClusterEvent): number => STEPS.findIndex((reasons) => reasons.includes(reason));
-const isMereSummary = ({ message }: ClusterEvent): boolean =>
-  /^(?:\(combined from similar events\): )?Unable to (?:attach or )?mount volumes/.test(message);
+/** A summary of mounts that failed, or a retry that meets what an earlier try left behind. */
+const isMereEcho = ({ message }: ClusterEvent): boolean =>
+  /^(?:\(combined from similar events\): )?Unable to (?:attach or )?mount volumes|name .*is reserved/.test(message);
 
 function hasSandbox(pod: Pod): boolean {
   const status = conditionOf(pod, "PodReadyToStartContainers")?.status;
@@ -52,7 +53,7 @@ function currentFailure(pod: Pod, node: Node | undefined, events: readonly Clust
   const failures = steps.filter(
     (event) => /^(?:Failed|NetworkNotReady)/.test(event.reason) && !steps.some((later) => ends(later, event)),
   );
-  return failures.find((event) => !isMereSummary(event)) ?? failures[0];
+  return failures.find((event) => !isMereEcho(event)) ?? failures[0];
 }
 
 function pulling(inquiry: Inquiry, pod: Pod, events: readonly ClusterEvent[]): Outcome | undefined {

@@ -1,3 +1,4 @@
+import type { Metadata } from "../../snapshot/kinds/metadata.js";
 import type { Node } from "../../snapshot/kinds/node.js";
 import type { Pod } from "../../snapshot/kinds/pod.js";
 import { refKey } from "../../snapshot/object-ref.js";
@@ -22,6 +23,7 @@ import { cloudController, startupAgent } from "./startup-taints.js";
 export function cordoned(inquiry: Inquiry, lead: Lead): Cause {
   const [nodes, { node }] = [nodesOf(lead), lead.obstacle];
   const work = workUnderWay(inquiry, node);
+  const isAlsoTainted = lead.others.length > 0 && lead.others.every(({ taintKind }) => taintKind?.family === "custom");
   return cause("node-cordoned", {
     message: text`${nodesThat(nodes, "is", "are")} cordoned${work && ", for work that is still under way"}.`,
     evidence: join([
@@ -35,6 +37,11 @@ export function cordoned(inquiry: Inquiry, lead: Lead): Cause {
         message: text`Let the drain, upgrade or reboot finish. Uncordoning now would put pods on a node that is about to go down.`,
         command: kubectl("describe", node),
       },
+      !work &&
+        isAlsoTainted && {
+          message: text`Uncordoning alone will not help, since ${node} has a taint as well. Ask whoever set them whether the node is ready for work; then both must go.`,
+          command: kubectl("describe", node),
+        },
     ],
   });
 }
@@ -74,19 +81,28 @@ function tolerationMismatch(
   });
 }
 
-function toleration(inquiry: Inquiry, pod: Pod, taint: Taint, lead: string): Advice {
+function toleration(inquiry: Inquiry, pod: Pod, taints: readonly Taint[], opening: string): Advice {
   return {
-    message: text`${lead}, add this toleration to ${titled(inquiry.workloadOf(pod))}.`,
-    yaml: tolerationYaml(taint),
+    message: text`${opening}, add ${agreeing(taints.length, "this toleration", "these tolerations")} to ${titled(inquiry.workloadOf(pod))}.`,
+    yaml: tolerationYaml(...taints),
     namespace: pod.namespace,
   };
 }
 
-function taintAdvice(inquiry: Inquiry, pod: Pod, taint: Taint, kind: TaintKind): Advice[] {
-  const tolerate = (lead: string): Advice => toleration(inquiry, pod, taint, lead);
+/** The node's other taints that a toleration suits: with one of them left out, the pod would still wait. */
+function alsoToTolerate({ others }: Lead): Taint[] {
+  return others.flatMap(({ blocker, taintKind }) => {
+    const suits = taintKind?.family === "custom" || (taintKind?.family === "owned" && !taintKind.instead);
+    return suits && blocker.filter === "TaintToleration" ? [blocker.taint] : [];
+  });
+}
+
+function taintAdvice(inquiry: Inquiry, pod: Pod, lead: Lead, taint: Taint, kind: TaintKind): Advice[] {
+  const taints = [taint, ...alsoToTolerate(lead)];
+  const tolerate = (opening: string): Advice => toleration(inquiry, pod, taints, opening);
   switch (kind.family) {
     case "custom":
-      return isQuarantine(taint)
+      return taints.some(isQuarantine)
         ? [
             {
               ...tolerate(
@@ -95,7 +111,7 @@ function taintAdvice(inquiry: Inquiry, pod: Pod, taint: Taint, kind: TaintKind):
               risk: "high",
             },
           ]
-        : [tolerate("If the pod belongs on those nodes")];
+        : [tolerate(`If the pod belongs on ${agreeing(lead.alike.length, "that node", "those nodes")}`)];
     case "owned":
       return kind.instead
         ? [
@@ -138,7 +154,7 @@ export function untoleratedTaint(inquiry: Inquiry, pod: Pod, lead: Lead, taint: 
     ]),
     objects: nodes,
     identity: formatTaint(taint),
-    advice: nearMiss ? [] : taintAdvice(inquiry, pod, taint, kind),
+    advice: nearMiss ? [] : taintAdvice(inquiry, pod, lead, taint, kind),
   });
 }
 
@@ -188,12 +204,12 @@ export function tainted(inquiry: Inquiry, pod: Pod, lead: Lead, taint: Taint, ki
   if (nearMiss) return stuck(symptom, tolerationMismatch(inquiry, pod, nodesOf(lead), taint, nearMiss));
   const behind = behindTaint(inquiry, node, nodesOf(lead), taint, kind);
   const advice = isInCycle(inquiry, pod, behind)
-    ? [toleration(inquiry, pod, taint, "So that it can start first")]
+    ? [toleration(inquiry, pod, [taint], "So that it can start first")]
     : symptom.advice;
   return after([{ ...symptom, advice }], behind);
 }
 
-export function isInCycle(inquiry: Inquiry, pod: Pod, outcome: Outcome): boolean {
-  const own = refKey(inquiry.workloadOf(pod));
+export function isInCycle(inquiry: Inquiry, subject: Metadata, outcome: Outcome): boolean {
+  const own = refKey(inquiry.workloadOf(subject));
   return isDeadlock(outcome) && (outcome.chain.at(-1)?.objects ?? []).some((each) => refKey(each) === own);
 }

@@ -17,6 +17,8 @@ import { claimUnbound, noVolumeMatches, unboundClaim } from "./claims.js";
 import { referenceMissing } from "./references.js";
 import { unknown } from "./unknown.js";
 
+const HOSTNAME = "kubernetes.io/hostname";
+
 function nodeConflict(claim: Claim, message: Text, fix: Text): Outcome {
   return stuck(
     cause("volume-node-conflict", {
@@ -39,6 +41,13 @@ export function volumeTies(claim: Claim, volume: PersistentVolume, unmet: Select
   });
 }
 
+/** The one machine that a local volume is tied to, if no node stands for it. */
+function goneHost({ snapshot }: Inquiry, unmet: Selector): string | undefined {
+  const [host, ...others] = unmet.find(({ key, operator }) => key === HOSTNAME && operator === "In")?.values ?? [];
+  const isPresent = snapshot.nodes.some(({ labels }) => labels.get(HOSTNAME) === host);
+  return others.length > 0 || isPresent ? undefined : host;
+}
+
 export function volumeElsewhere(
   inquiry: Inquiry,
   pod: Pod,
@@ -46,6 +55,13 @@ export function volumeElsewhere(
   volume: PersistentVolume,
   unmet: Selector,
 ): Outcome {
+  const gone = goneHost(inquiry, unmet);
+  if (gone)
+    return nodeConflict(
+      claim,
+      text`volume ${volume} of claim ${claim} is on node ${code(gone)}, which is no longer in the cluster.`,
+      text`Bring ${code(gone)} back under that name. If it is gone for good, so is the data: make a new claim, and restore from a backup.`,
+    );
   const where = code(formatSelector(unmet));
   return nodeConflict(
     claim,

@@ -25,7 +25,7 @@ export interface AnswerOptions extends EvidenceOptions {
 const MAX_SUMMARY = 1000;
 
 function condition({ state, since, now }: Diagnosis): string {
-  const waited = since === undefined ? undefined : formatDuration(now - since);
+  const waited = since === undefined || now - since < 1000 ? undefined : formatDuration(now - since);
   switch (state) {
     case "stuck":
       return waited ? `is stuck, and has waited ${waited}` : "is stuck";

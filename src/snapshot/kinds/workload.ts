@@ -27,6 +27,8 @@ export interface Workload<Kind extends WorkloadKind = WorkloadKind> extends Meta
   readonly suspended: boolean;
   /** A Deployment's strategy. The two limits are counts or percentages. */
   readonly strategy: { readonly type: string; readonly maxSurge?: string; readonly maxUnavailable?: string };
+  /** A StatefulSet's newest revision, the first ordinal that gets it, and whether an unready pod holds the rollout up. */
+  readonly update?: { readonly revision: string; readonly fromOrdinal: number; readonly keepsUnreadyPods: boolean };
   readonly conditions: readonly Condition[];
 }
 
@@ -41,12 +43,15 @@ const rawWorkload = z.object({
     completions: number,
     suspend: flag,
     paused: flag,
+    podManagementPolicy: word,
+    ordinals: section({ start: count }),
+    updateStrategy: section({ type: word, rollingUpdate: section({ partition: count }) }),
     strategy: section({
       type: word,
       rollingUpdate: section({ maxSurge: countOrPercent, maxUnavailable: countOrPercent }),
     }),
   }),
-  status: section({ desiredNumberScheduled: count, succeeded: count, conditions }),
+  status: section({ desiredNumberScheduled: count, succeeded: count, updateRevision: word, conditions }),
 });
 
 function desiredPods(kind: WorkloadKind, { spec, status }: z.output<typeof rawWorkload>): number {
@@ -55,6 +60,15 @@ function desiredPods(kind: WorkloadKind, { spec, status }: z.output<typeof rawWo
   const hasEnded = status.conditions.some((each) => /^(Complete|Failed)$/.test(each.type) && each.status === "True");
   if (hasEnded || (spec.completions === undefined && status.succeeded > 0)) return 0;
   return Math.min(spec.parallelism ?? 1, (spec.completions ?? Number.POSITIVE_INFINITY) - status.succeeded);
+}
+
+function updateOf({ spec, status }: z.output<typeof rawWorkload>): Workload["update"] {
+  if (!status.updateRevision) return undefined;
+  return {
+    revision: status.updateRevision,
+    fromOrdinal: spec.ordinals.start + spec.updateStrategy.rollingUpdate.partition,
+    keepsUnreadyPods: spec.updateStrategy.type === "OnDelete" || spec.podManagementPolicy !== "Parallel",
+  };
 }
 
 export function workload<Kind extends WorkloadKind>(kind: Kind): z.ZodType<Workload<Kind>> {
@@ -67,6 +81,7 @@ export function workload<Kind extends WorkloadKind>(kind: Kind): z.ZodType<Workl
       desired: desiredPods(kind, raw),
       suspended: suspend || paused,
       strategy: { type: strategy.type || "RollingUpdate", ...strategy.rollingUpdate },
+      update: updateOf(raw),
       conditions: raw.status.conditions,
     };
   });
