@@ -29,6 +29,8 @@ export interface Disagreement {
 
 const LOCAL_VOLUMES_NARROW_UNTIL = 30;
 const NARROWED = /didn't satisfy plugin|filtered out by the prefilter/;
+/** 1.29.4 gives up on a pod whose affinity names a node that does not exist. It then says only that it placed none. */
+const SCHEDULER_FAILED = /^nodeinfo not found for node name/;
 
 function tally(entries: readonly (readonly [string, number])[]): Record<string, number> {
   const counts: Record<string, number> = {};
@@ -81,6 +83,7 @@ function disagreementOn(snapshot: Snapshot, pod: Pod, filters: Filters): Disagre
   const ours = tally(examined.flatMap(ourKeys).map((key) => [key, 1]));
   const counted = reasons.filter(({ text }) => !NARROWED.test(text));
   const rejection = counted.find(({ count }) => count === undefined);
+  if (SCHEDULER_FAILED.test(scheduler) && verdicts.every(({ blockers }) => blockers.length > 0)) return undefined;
   const agrees = rejection
     ? verdicts.every(({ blockers }) => blockers.some(({ filter }) => filter === rejection.filter))
     : isDeepStrictEqual(
@@ -116,6 +119,11 @@ function isMiscounted(snapshot: Snapshot, pod: Pod, nodeName: string): boolean {
   );
 }
 
+/** It also counts a ReadWriteOncePod claim once, though several pods that bypassed it hold the claim. */
+function hasSeveralHolders({ blockers }: NodeVerdict): boolean {
+  return blockers.some((blocker) => "holders" in blocker && "claim" in blocker && blocker.holders.length > 1);
+}
+
 /** Evictions must make room on the very same nodes. Only the default profile preempts. */
 export function preemptionDisagreementsIn(
   snapshot: Snapshot,
@@ -125,11 +133,13 @@ export function preemptionDisagreementsIn(
   return [...snapshot.pods.waiting]
     .filter(({ spec }) => spec.mayPreempt && spec.schedulerName === DEFAULT_SCHEDULER)
     .flatMap((pod) => {
-      const ours = place(snapshot, pod)
-        .verdicts.filter((verdict) => preempt(snapshot, pod, { verdicts: [verdict], gaps: [] }))
+      const { verdicts } = place(snapshot, pod);
+      const ours = verdicts
+        .filter((verdict) => preempt(snapshot, pod, { verdicts: [verdict], gaps: [] }))
         .map(({ node }) => node.name);
       const scheduler = (preemptible[pod.name] ?? []).filter(
-        (nodeName) => ours.includes(nodeName) || !isMiscounted(snapshot, pod, nodeName),
+        (nodeName) =>
+          ours.includes(nodeName) || !(isMiscounted(snapshot, pod, nodeName) || verdicts.some(hasSeveralHolders)),
       );
       return isDeepStrictEqual(ours, scheduler) ? [] : { pod: `${pod.name} (preemption)`, scheduler, ours };
     });

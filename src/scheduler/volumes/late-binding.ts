@@ -4,6 +4,7 @@ import { compareRefs } from "../../snapshot/object-ref.js";
 import { matchesSelector } from "../../snapshot/selector.js";
 import type { Attempt } from "../filter.js";
 import { unmetTerms } from "../node-matching.js";
+import { minorVersionOf } from "../version.js";
 import { indexByTopology } from "./by-topology.js";
 
 export type LateBindingFault = "other-node-selected" | "no-volume" | "topology-not-allowed" | "no-capacity";
@@ -12,17 +13,19 @@ export type LateBindingFault = "other-node-selected" | "no-volume" | "topology-n
 export type LateBinding = (node: Node, taken: Set<PersistentVolume>) => LateBindingFault | undefined;
 
 const NO_PROVISIONER = "kubernetes.io/no-provisioner";
+/** Earlier API servers can store a volume's attributes class, but their schedulers do not read it. */
+const ATTRIBUTES_COMPARED_FROM = 31;
 
 function isInReach({ nodeAffinity }: PersistentVolume, { labels }: Node): boolean {
   return !nodeAffinity || !unmetTerms(nodeAffinity, { labels });
 }
 
-function couldHold(volume: PersistentVolume, claim: Claim): boolean {
+function couldHold(volume: PersistentVolume, claim: Claim, comparesAttributes: boolean): boolean {
   return (
     volume.className === claim.className &&
     volume.size >= claim.size &&
     volume.volumeMode === claim.volumeMode &&
-    volume.attributesClassName === claim.attributesClassName &&
+    (!comparesAttributes || volume.attributesClassName === claim.attributesClassName) &&
     volume.deletedAt === undefined
   );
 }
@@ -47,7 +50,8 @@ function existingVolumeFor(
   { snapshot }: Attempt,
   claim: Claim,
 ): (node: Node, taken: ReadonlySet<PersistentVolume>) => PersistentVolume | undefined {
-  const suitable = snapshot.all("PersistentVolume").filter((volume) => couldHold(volume, claim));
+  const comparesAttributes = minorVersionOf(snapshot) >= ATTRIBUTES_COMPARED_FROM;
+  const suitable = snapshot.all("PersistentVolume").filter((volume) => couldHold(volume, claim, comparesAttributes));
   const reserved = suitable.find((volume) => isReservedFor(volume, claim));
   const near = indexByTopology(
     reserved ? [reserved] : suitable.filter((volume) => isOnOffer(volume, claim)),

@@ -38,6 +38,12 @@ testPlacements([
     cluster: [...nodes, user, volume("v"), manual, claim("data", { className: "late", spec: { volumeName: "v" } })],
     want: everywhere("claim-unbound"),
   },
+  ...[30, 31].map((minorVersion) => ({
+    name: `a volume of another attributes class, in 1.${minorVersion}`,
+    minorVersion,
+    cluster: [...nodes, user, late, manual, localTo("v", "a", { spec: { volumeAttributesClassName: "gold" } })],
+    want: { a: minorVersion < 31 ? [] : because("no-volume"), b: because("no-volume") },
+  })),
   {
     name: "a claim that is bound to no volume blocks every node",
     cluster: [...nodes, user, claim("data", { boundTo: "v" })],
