@@ -2,7 +2,6 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { startBot, type TestBot, until } from "../support/bot.js";
 import { type ControlPlane, startControlPlane } from "../support/control-plane.js";
 import { type FakeSlack, startFakeSlack, textOf } from "../support/fake-slack/index.js";
-import { transcript } from "../support/fake-slack/transcript.js";
 import { type RealRedis, startRedis } from "../support/redis.js";
 import { APPROVER, deployment, PATIENCE, reading, stagePool, steering } from "./lab.js";
 
@@ -36,9 +35,6 @@ beforeAll(async () => {
   bot = await startBot({ slack, redis, config });
 });
 afterAll(async () => {
-  if (process.env.SHOW)
-    for (const p of slack.parents())
-      console.log(p.channel, new Date(p.at).toISOString(), p.edits, transcript(p, slack.thread(p)));
   await bot?.kill();
   await Promise.all([plane?.stop(), redis?.stop(), slack?.close()]);
   expect(slack.violations).toEqual([]);

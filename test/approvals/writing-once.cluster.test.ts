@@ -65,6 +65,30 @@ describe("one change and one record", () => {
     await expectOneWrite(`${name}-1`, plan);
   });
 
+  test.each([
+    ["the API server's reply to the patch is lost", "unheard", () => Promise.resolve("drop")],
+    ["Redis is killed and restarted between the patch and its record", "amnesia", () => lab.redis.restart()],
+  ])("when %s", async (_, name, run) => {
+    await lab.stage(name);
+    const { plan } = await lab.ask(`deploy/web ${name}`);
+    lab.turnstile.traps.push({ call: /^PATCH/, when: "after", run });
+    await lab.press(plan, "approve");
+    await lab.told(plan, /now has a node/);
+    expect(lab.turnstile.traps).toEqual([]);
+    await expectOneWrite(`${name}-1`, plan);
+  });
+
+  test("from a worker that gets SIGTERM while its patch is on its way", async () => {
+    await lab.stage("leaving");
+    const { plan } = await lab.ask("deploy/web leaving");
+    lab.turnstile.traps.push({ call: /^PATCH/, when: "before", run: async () => void lab.worker.stop() });
+    await lab.press(plan, "approve");
+    expect(await lab.worker.exited).toBe(0);
+    lab.worker = await lab.start("worker");
+    await lab.told(plan, /now has a node/);
+    await expectOneWrite("leaving-1", plan);
+  });
+
   test("from a worker killed before the click, and again before it has verified", async () => {
     await lab.stage("twice");
     const { plan } = await lab.ask("deploy/web twice");

@@ -3,6 +3,7 @@ import { redisKey } from "../../src/redis/keys.js";
 import { type BotOptions, launchBot, savedCluster, startBot, until } from "../support/bot.js";
 import { type FakeSlack, startFakeSlack } from "../support/fake-slack/index.js";
 import { type RealRedis, startRedis } from "../support/redis.js";
+import { startTripwire } from "./tripwire.js";
 
 const POD = "web-5db4b7db68-t9gqc";
 const config = { clusters: { prod: savedCluster("leftover-maintenance-taint") }, limits: { commandsPerMinute: 1000 } };
@@ -74,6 +75,7 @@ test("Redis comes back empty: answers and scheduled jobs go on", async () => {
   await redis.restart({ empty: true });
   await expect.poll(async () => (await schedulers()).sort(), { timeout: 30_000 }).toEqual(before);
   await until(async () => (await bot.metrics()).includes('workers{cluster="prod"} 1'), "a heartbeat");
+  await until(async () => (await redis.client.exists(redisKey("stuck", "prod"))) === 1, "a sweep");
   await expectOneAnswerEach(await ask(1));
 });
 
@@ -99,7 +101,7 @@ test("an alert that Slack would not take outlasts Redis and the bot being killed
 
 test("Redis hangs: the asker is told", async () => {
   await start();
-  await redis.client.call("CLIENT", "PAUSE", "8000");
+  await redis.client.call("CLIENT", "PAUSE", "120000");
   await slack.command(POD);
   await slack.waitForMessage("cannot reach Redis");
 });
@@ -107,11 +109,14 @@ test("Redis hangs: the asker is told", async () => {
 test("a worker is killed in the middle of its jobs: another answers each once", async () => {
   await start({ role: "slack" });
   const channels = await ask(40);
-  const doomed = await start(WORKER, launchBot);
-  const isAnswering = async () => (await jobsIn("cluster-prod", "active")).some((id) => id.startsWith("j"));
-  while (!(await isAnswering())) expect(slack.parents().length).toBeLessThan(40);
+  await until(async () => (await jobsIn("cluster-prod", "wait")).length === 40, "the questions to be queued");
+  const link = await startTripwire(redis, redisKey("message"));
+  onTestFinished(link.close);
+  const doomed = await start({ ...WORKER, redis: link }, launchBot);
+  await link.tripped;
   await doomed.kill();
-  expect(await isAnswering()).toBe(true);
+  const unfinished = await jobsIn("cluster-prod", "active");
+  expect(unfinished.some((id) => id.startsWith("j"))).toBe(true);
   await start(WORKER);
   await expectOneAnswerEach(channels);
 });

@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, closeSync, constants, openSync, readFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { delimiter, join, resolve } from "node:path";
 
 function isExecutable(path: string): boolean {
@@ -23,14 +22,6 @@ export function findBinary(name: string, bin?: string): string {
       ? `${name} is not in ${bin}.`
       : `These tests need ${name}. Put it on PATH, or in the folder that WHY_PENDING_TEST_BIN names: see docs/contributing.md.`,
   );
-}
-
-export async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
 }
 
 export interface Daemon {

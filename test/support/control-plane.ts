@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { ControlPlaneClient } from "./control-plane-client.js";
-import { type Daemon, findBinary, freePorts, startDaemon } from "./control-plane-processes.js";
+import { type Daemon, findBinary, startDaemon } from "./control-plane-processes.js";
+import { freePorts } from "./ports.js";
 
 export { findBinary, freePorts };
 

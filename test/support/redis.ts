@@ -4,9 +4,11 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Redis } from "ioredis";
+import { redisKey } from "../../src/redis/keys.js";
 import { startMemoryServer } from "../../src/redis/memory-server.js";
-import { freePort, until } from "./bot.js";
+import { until } from "./bot.js";
 import { findBinary } from "./control-plane.js";
+import { freePort } from "./ports.js";
 
 export interface TestRedis {
   readonly url: string;
@@ -49,6 +51,8 @@ export async function startRedis({ password }: { password?: string } = {}): Prom
   const port = await freePort();
   const url = `redis://${password ? `:${encodeURIComponent(password)}@` : ""}127.0.0.1:${port}`;
   const flags = ["--bind", "127.0.0.1", "--port", `${port}`, "--dir", folder, "--appendonly", "yes", "--save", ""];
+  // By default Redis holds writes back while the disk is busy, and a kill would then lose some that it confirmed.
+  flags.push("--appendfsync", "no");
   const client = connect(url);
   let server: ChildProcess;
   const start = async () => {
@@ -75,4 +79,10 @@ export async function startRedis({ password }: { password?: string } = {}): Prom
       rmSync(folder, { recursive: true, force: true });
     },
   };
+}
+
+/** A process that is killed between Slack's taking a post and the record of it may post twice. This waits that out. */
+export async function outboxIsEmpty({ client }: TestRedis): Promise<void> {
+  const jobs = redisKey("outbox", `j${"?".repeat(24)}`);
+  await until(async () => (await client.keys(jobs)).length === 0, "the outbox to be empty");
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
+import { freePort } from "../ports.js";
 import { Rates } from "./rates.js";
 import { callMethod, respond } from "./web-api.js";
 import { type Call, type Json, SlackError, type Workspace } from "./workspace.js";
@@ -52,8 +52,8 @@ export class ApiServer {
 
   /** After a stop, this listens on the same port again. */
   async start(): Promise<void> {
+    this.port ||= await freePort();
     await once(this.http.listen(this.port, "127.0.0.1"), "listening");
-    this.port = (this.http.address() as AddressInfo).port;
   }
 
   async stop(): Promise<void> {
