@@ -62,12 +62,14 @@ export class ClusterWorker {
     const handler = this.core.features.flatMap(({ handlers = [] }) => handlers).find(({ name }) => name === job.name);
     if (!handler) throw new Error(`This release knows no job "${job.name}". Upgrade this worker.`);
     const { id = job.id ?? job.name, data } = envelopeSchema.parse(job.data);
+    const stopTimer = this.core.metrics.jobSeconds.startTimer({ cluster: this.cluster.name, job: job.name });
     await handler.run(data, {
       id,
       log: this.core.platform.log.child({ id, cluster: this.cluster.name, job: job.name }),
       served: this.#served,
       isLastAttempt: job.attemptsMade + 1 >= (job.opts.attempts ?? 1),
     });
+    stopTimer();
   }
 
   /** A scheduler is lost with Redis's data, and stops if an outage falls between one job and the next. */

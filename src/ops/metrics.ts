@@ -13,6 +13,14 @@ export class Metrics {
     registers: [this.registry],
   });
 
+  readonly jobSeconds = new Histogram({
+    name: "why_pending_job_seconds",
+    help: "Time that a worker took over a job, such as a sweep.",
+    labelNames: ["cluster", "job"],
+    buckets: [0.01, 0.05, 0.25, 1, 3, 15],
+    registers: [this.registry],
+  });
+
   readonly slackErrors = new Counter({
     name: "why_pending_slack_errors_total",
     help: "Calls to Slack that failed.",
