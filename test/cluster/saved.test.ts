@@ -45,6 +45,10 @@ describe("every way of saving a cluster reads alike", () => {
     ["one object after another", [items.map(json).join("\n")]],
     ["JSON documents between dashes", [items.map(json).join("\n---\n")]],
     ["a bare array", [json(items)]],
+    [
+      "kinds in another letter case",
+      [json({ kind: "list", items: items.map((i) => ({ ...i, kind: i.kind.toLowerCase() })) })],
+    ],
     ["lists within a list", [json(list([list(items.slice(0, 3)), list(items.slice(3))]))]],
     ["typed lists whose items lack a kind", kinds.map((kind) => json({ kind: `${kind}List`, items: bare(kind) }))],
     ["typed lists whose kind comes last", kinds.map((kind) => json({ items: bare(kind), kind: `${kind}List` }))],

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isRoutine } from "../../snapshot/kinds/event.js";
-import { type ClusterObject, isKind, type Kind, slim } from "../../snapshot/kinds.js";
+import { type ClusterObject, type Kind, slim } from "../../snapshot/kinds.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
 import { describeFault } from "../describe-fault.js";
 import { READ_RESOURCES, resourceOf } from "../resources.js";
@@ -18,12 +18,25 @@ const header = z.object({
 /** Knative's Service and Volcano's Job are not ours. */
 function isOurs(kind: Kind, apiVersion: string | null | undefined): boolean {
   if (!apiVersion) return true;
-  const group = apiVersion.includes("/") ? apiVersion.split("/")[0] : "";
+  const group = apiVersion.includes("/") ? apiVersion.split("/")[0]?.toLowerCase() : "";
   return group === resourceOf(kind).group || (kind === "Event" && group === "events.k8s.io");
 }
 
+const lettersOf = (kind: string): string =>
+  kind
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[^a-z]/g, "");
+const KINDS_BY_LETTERS = new Map<string, Kind>(READ_RESOURCES.map(({ kind }) => [lettersOf(kind), kind]));
+
+/** A kind that is not ours is skipped, so a hand-typed `node` must not pass for one. */
+function ourKind(written: string, apiVersion: string | null | undefined): Kind | undefined {
+  const kind = KINDS_BY_LETTERS.get(lettersOf(written));
+  return kind && isOurs(kind, apiVersion) ? kind : undefined;
+}
+
 function itemKindOf(listKind: unknown): string | undefined {
-  return typeof listKind === "string" ? listKind.replace(/List$/, "") || undefined : undefined;
+  return typeof listKind === "string" ? listKind.replace(/List$/i, "") || undefined : undefined;
 }
 
 function notAnObject(line: number): FileFault {
@@ -53,12 +66,13 @@ export class Collector {
     if (!parsed) throw notAnObject(line);
     const kind = parsed.kind || itemKindOf(piece.listKind);
     if (piece.type === "document") this.documents++;
-    if (parsed.items !== undefined && (!parsed.kind || parsed.kind.endsWith("List")))
+    if (parsed.items !== undefined && (!parsed.kind || lettersOf(parsed.kind).endsWith("list")))
       this.#addList(piece, parsed, depth);
     else if (kind === "Status" || kind === "Table") {
       throw new FileFault(`it is the API server's ${kind}, not objects. Make a good file with: ${SAVE_COMMAND}`, line);
     } else if (kind) {
-      if (isKind(kind) && isOurs(kind, parsed.apiVersion)) this.#addObject(kind, piece, parsed.metadata?.name);
+      const ours = ourKind(kind, parsed.apiVersion);
+      if (ours) this.#addObject(ours, piece, parsed.metadata?.name);
     } else if (piece.type === "item" && !piece.listKind && this.#waiting.length < MAX_WAITING_FOR_KIND) {
       this.#waiting.push(piece);
     } else throw notAnObject(line);
@@ -85,8 +99,8 @@ export class Collector {
     const members = [...this.#waiting, ...(items ?? []).map((value): Piece => ({ type: "item", value, line }))];
     this.#waiting = [];
     for (const member of members) this.add({ ...member, listKind }, depth + 1);
-    const itemKind = itemKindOf(listKind);
-    if (itemKind && isKind(itemKind) && isOurs(itemKind, apiVersion)) this.#present.add(itemKind);
+    const itemKind = ourKind(itemKindOf(listKind) ?? "", apiVersion);
+    if (itemKind) this.#present.add(itemKind);
     if (metadata?.continue) this.#paged.add(itemKind);
   }
 

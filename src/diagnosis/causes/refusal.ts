@@ -1,0 +1,46 @@
+import { conditionOf } from "../../snapshot/kinds/fields.js";
+import type { Workload } from "../../snapshot/kinds/workload.js";
+import { refKey } from "../../snapshot/object-ref.js";
+import { type Advice, type Cause, cause } from "../cause.js";
+import type { Inquiry } from "../inquiry.js";
+import { heard, titled } from "../phrases.js";
+import { quote, type Text, text } from "../text.js";
+
+export interface Refusal {
+  readonly controller: Workload;
+  readonly words: string;
+  readonly evidence: Text;
+}
+
+/** The API server's last refusal of a controller's pod, unless a pod has been made since. */
+export function lastRefusal(inquiry: Inquiry, controller: Workload): Refusal | undefined {
+  const events = inquiry.snapshot.eventsAbout(controller);
+  const failure = events.find(({ reason }) => reason === "FailedCreate");
+  const condition = conditionOf(controller, "ReplicaFailure");
+  const isOver =
+    failure &&
+    !condition &&
+    events.some(({ reason, lastSeen }) => reason === "SuccessfulCreate" && lastSeen > failure.lastSeen);
+  if (failure && !isOver) return { controller, words: failure.message, evidence: heard(inquiry.now, failure) };
+  return condition?.status === "True"
+    ? { controller, words: condition.message, evidence: [quote(condition.message)] }
+    : undefined;
+}
+
+export function denied(
+  inquiry: Inquiry,
+  { controller, evidence }: Refusal,
+  why: Text,
+  advice?: Advice,
+  identity?: string,
+): Cause {
+  const workload = inquiry.workloadOf(controller);
+  return cause("admission-denied", {
+    message: text`${titled(workload)} cannot create its pods: ${why}.`,
+    evidence,
+    objects: [workload],
+    identity: identity ?? refKey(workload),
+    namespace: controller.namespace,
+    advice: [advice],
+  });
+}

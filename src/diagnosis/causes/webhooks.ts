@@ -1,0 +1,124 @@
+import type { Workload } from "../../snapshot/kinds/workload.js";
+import { compareRefs } from "../../snapshot/object-ref.js";
+import { podsOf } from "../../snapshot/ownership.js";
+import { selectorOf } from "../../snapshot/selector.js";
+import { type Advice, type Cause, cause } from "../cause.js";
+import { type ComponentState, readLogs, stateOfPods } from "../components.js";
+import type { Inquiry } from "../inquiry.js";
+import { after, type Outcome, stuck } from "../outcome.js";
+import { shell } from "../snippets.js";
+import { code, quote, type Text, text } from "../text.js";
+import { followComponent } from "./node-agent.js";
+import { denied, type Refusal } from "./refusal.js";
+import { isInCycle } from "./taints.js";
+
+const wordsOf = (name: string): string[] => name.split("-").filter((word) => word !== "svc" && word !== "service");
+
+/** Without the Service, the webhook is the workload in its namespace whose name is most like it. */
+function likelyBackend({ snapshot }: Inquiry, namespace: string, serviceName: string): Workload | undefined {
+  const candidates = [...snapshot.all("Deployment"), ...snapshot.all("StatefulSet"), ...snapshot.all("DaemonSet")]
+    .filter((each) => each.namespace === namespace)
+    .sort(compareRefs);
+  const isShared = namespace === "default" || namespace === "kube-system";
+  const likeness = ({ name }: Workload): number => {
+    const shared = wordsOf(name).filter((word) => wordsOf(serviceName).includes(word));
+    const isKin = shared.length > 0 && (!isShared || wordsOf(name)[0] === wordsOf(serviceName)[0]);
+    if (!isKin) return Number(!isShared && candidates.length === 1);
+    const isExact = wordsOf(name).join() === wordsOf(serviceName).join();
+    return (
+      4 * shared.length +
+      2 * Number(isExact || /webhook|admission|injector/.test(name)) +
+      Number(isExact || /controller/.test(name))
+    );
+  };
+  return candidates.filter((each) => likeness(each) > 0).sort((a, b) => likeness(b) - likeness(a))[0];
+}
+
+function webhookState(inquiry: Inquiry, namespace: string, serviceName: string): ComponentState {
+  const { snapshot } = inquiry;
+  const service = snapshot.get("Service", serviceName, namespace);
+  if (!service?.selector.size) {
+    const backend = likelyBackend(inquiry, namespace, serviceName);
+    return stateOfPods(inquiry, backend ? podsOf(snapshot, backend) : [], backend ? [backend] : []);
+  }
+  const serves = (workload: Workload): boolean =>
+    workload.namespace === namespace &&
+    [...service.selector].every(([key, value]) => workload.template.labels.get(key) === value);
+  return stateOfPods(
+    inquiry,
+    [...snapshot.pods.matching(namespace, selectorOf(service.selector))],
+    [...snapshot.all("Deployment"), ...snapshot.all("StatefulSet")].filter(serves),
+  );
+}
+
+export function webhookDown(inquiry: Inquiry, refusal: Refusal): Outcome | undefined {
+  const name = /failed (?:calling|to call) webhook "([^"]+)"/.exec(refusal.words)?.[1];
+  if (!name) return undefined;
+  const [, service, namespace] = /https:\/\/([\w-]+)\.([\w-]+)\.svc/.exec(refusal.words) ?? [];
+  const list = shell("kubectl", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations");
+  const why = text`the API server cannot call the admission webhook ${code(name)}`;
+  if (!service || !namespace)
+    return stuck(
+      denied(
+        inquiry,
+        refusal,
+        why,
+        { message: text`Bring the webhook back, or remove its configuration.`, command: list },
+        name,
+      ),
+    );
+  // The API server's words name the webhook's namespace, so they go in a link of that namespace.
+  const symptom = { ...denied(inquiry, refusal, why), evidence: undefined };
+  const link = (clause: Text, advice: readonly Advice[] = []): Cause =>
+    cause("admission-denied", {
+      message: text`the admission webhook ${code(name)} ${clause}.`,
+      evidence: text`The API server says: ${quote(refusal.words.slice(refusal.words.search(/failed (?:calling|to call) webhook/)))}`,
+      objects: [{ kind: "Service", namespace, name: service }],
+      identity: name,
+      namespace,
+      advice,
+    });
+  const state = webhookState(inquiry, namespace, service);
+  const followed = followComponent(inquiry, {
+    state,
+    link: (clause) =>
+      link(clause, [
+        {
+          message: text`Bring the webhook's pod back. If it is no longer wanted, remove its configuration.`,
+          command: list,
+        },
+      ]),
+    consequence: text`the admission webhook ${code(name)} is down and pods are refused`,
+    wayOut:
+      state.is !== "down" || !isInCycle(inquiry, refusal.controller, state.outcome)
+        ? undefined
+        : {
+            message: text`Exempt the namespace ${code(refusal.controller.namespace)} in the webhook's configuration, or set its ${code("failurePolicy")} to ${code("Ignore")} until its pod runs.`,
+            namespace: refusal.controller.namespace,
+            command: list,
+          },
+  });
+  if (followed) return after([symptom], followed);
+  return state.is === "ready"
+    ? stuck(
+        symptom,
+        link(text`cannot be called, though its pod is ready`, [
+          { message: text`Check the webhook's Service and certificate, and the network from the API server to it.` },
+          readLogs(state.pod),
+        ]),
+      )
+    : stuck(
+        symptom,
+        link(
+          state.is === "absent" || /no endpoints available|service "[^"]+" not found/.test(refusal.words)
+            ? text`has no pods, so every pod that it covers is refused`
+            : text`does not answer`,
+          [
+            {
+              message: text`Bring the webhook back or, if it was uninstalled, remove its leftover configuration.`,
+              command: list,
+            },
+          ],
+        ),
+      );
+}
