@@ -297,6 +297,8 @@ describe("with a config file", () => {
     const { plan } = await lab.ask("deploy/web final");
     expect(textOf(plan)).toMatch(/There will be no Undo.*cannot be undone/s);
     await lab.press(plan, "approve");
+    await lab.told(plan, /needs a second person/);
+    await lab.press(plan, "approve", BO);
     await lab.slack.waitFor(() => textOf(plan).includes("Applied and verified"));
     expect(textOf(plan)).toContain("`kubectl taint node final-1 maintenance=true:NoExecute`");
     expect(buttonsOf(plan)).toEqual([]);
