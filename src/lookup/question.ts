@@ -4,6 +4,7 @@ import { explain } from "../engine/explain.js";
 import { restrict } from "../engine/restrict.js";
 import { type ObjectRef, refKey, refOf } from "../snapshot/object-ref.js";
 import type { Answer, LookupOptions } from "./answer.js";
+import { groundsOf } from "./grounds.js";
 import { Lookup } from "./lookup.js";
 import { ambiguous, notFound } from "./misses.js";
 import { resolve } from "./resolve.js";
@@ -17,7 +18,7 @@ async function diagnose(lookup: Lookup, subject: ObjectRef): Promise<Diagnosis |
   const fetched = new Set<string>();
   for (let round = 0; lookup.snapshot.find(subject); round++) {
     const diagnosis = explain(lookup.snapshot, subject, lookup.engineOptions());
-    const unchecked = diagnosis.assumedMissing.filter((ref) => !fetched.has(refKey(ref)));
+    const unchecked = groundsOf(diagnosis).filter((ref) => !fetched.has(refKey(ref)));
     if (unchecked.length === 0 || round === MAX_FETCH_ROUNDS || lookup.fetchProblem) return diagnosis;
     for (const ref of unchecked) fetched.add(refKey(ref));
     const hasChanged = await lookup.fetch(unchecked);

@@ -11,6 +11,7 @@ import { groupByRootCause, scan, survey } from "../engine/survey.js";
 import { WORKLOAD_KINDS } from "../snapshot/kinds/workload.js";
 import { groupBy } from "../snapshot/multi-map.js";
 import type { LookupOptions, Miss, ScanAnswer, ScanGroup, ScanResult } from "./answer.js";
+import { groundsOf } from "./grounds.js";
 import { Lookup } from "./lookup.js";
 
 const DEFAULT_MAX_GROUPS = 20;
@@ -130,7 +131,7 @@ export async function answerScan(cluster: Cluster, options: ScanOptions = {}): P
   const result = await scanOnce(lookup, options);
   if (lookup.fetchProblem) return result;
   const hasChanged = await lookup.fetch(
-    result.groups.flatMap(({ diagnosis }) => [diagnosis.subject, ...diagnosis.assumedMissing]),
+    result.groups.flatMap(({ diagnosis }) => [diagnosis.subject, ...groundsOf(diagnosis)]),
   );
   return hasChanged || lookup.fetchProblem ? scanOnce(lookup, options) : result;
 }

@@ -159,10 +159,4 @@ test("through it all, no alert was repeated or called resolved", () => {
     const alerts = slack.parents(alertsOf(name)).filter((each) => textOf(each).includes(`pool-${name}`));
     expect(alerts.map((each) => textOf(each))).toEqual([expect.not.stringContaining("Resolved")]);
   }
-  writeFileSync(
-    "/tmp/spine-api.txt",
-    slack.messages
-      .map((m) => `[${m.channel}${m.threadTs ? " thread" : ""}] ${textOf({ blocks: m.blocks })}`)
-      .join("\n\n"),
-  );
 });

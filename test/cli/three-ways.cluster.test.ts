@@ -38,9 +38,9 @@ it.each([
   ["network-plugin-crashing", "json"],
   ["provisioner-crashing", "yaml"],
   ["more-replicas-than-nodes", "json"],
-  ["rollout-deadlock", "yaml"],
+  ["host-port-rollout-deadlock", "yaml"],
   ["quota-stops-the-third-replica", "json"],
-  ["leftover-maintenance-taint", "json"],
+  ["taint-that-pods-rely-on", "json"],
 ])("%s has one answer, whether read on demand, watched, or saved as %s", async (name, format) => {
   const scenario = SCENARIOS.find((each) => each.name === name);
   const compare = async ({ kind, metadata }): Promise<void> => {

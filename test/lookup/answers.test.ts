@@ -106,6 +106,18 @@ describe("a snapshot that is behind", () => {
     expect(await rootWith(fresh, claim("data", { ...shop, className: "gone" }))).toBe("storage-class-missing");
   });
 
+  it("reads again the node that it blames, in case the watch has gone silent", async () => {
+    const cluster = clusterOf();
+    const [changed] = snapshotOf([node("worker", { taints: ["repaired:NoSchedule"] })]).all("Node");
+    cluster.fetch = async (refs) => {
+      const isNews = refs.some((ref) => refKey(ref) === refKey(changed)) && cluster.snapshot.find(changed) !== changed;
+      if (isNews) cluster.snapshot.put(changed);
+      return isNews;
+    };
+    const { diagnosis } = await ask("shop/cache", {}, cluster);
+    expect(render(diagnosis.summary)).toContain("repaired");
+  });
+
   it("calls nothing absent, and offers no button, when the server does not answer", async () => {
     const cluster = clusterOf({ fetch: unreachable });
     expect(await said("shop/fresh", {}, cluster)).toMatch(/^Cannot tell whether .* exists\. Cannot reach it\.$/);
