@@ -42,7 +42,12 @@ export class Queues {
   }
 
   work(name: string, concurrency: number, processor: Processor): { stop(): Promise<void> } {
-    const worker = new Worker(name, processor, {
+    let inHand = 0;
+    const run: Processor = (job, token) => {
+      inHand++;
+      return processor(job, token).finally(() => inHand--);
+    };
+    const worker = new Worker(name, run, {
       connection: this.connection.patient,
       prefix: KEY_PREFIX,
       concurrency,
@@ -55,7 +60,8 @@ export class Queues {
     });
     worker.on("error", (err) => this.log.debug({ err, queue: name }, "Worker error"));
     worker.on("failed", (job, err) => this.#failed(name, job, err));
-    return { stop: () => within(this.#redis.status === "ready" ? CLOSE_MS : 0, worker.close()) };
+    // Without Redis only a job in hand is worth the wait: it may hold Slack's receipt for a post.
+    return { stop: () => within(this.#redis.status === "ready" || inHand > 0 ? CLOSE_MS : 0, worker.close()) };
   }
 
   async depths(names: readonly string[]): Promise<Reading[]> {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
 import { redisKey } from "../../src/redis/keys.js";
 import { type BotOptions, launchBot, savedCluster, startBot, until } from "../support/bot.js";
@@ -64,6 +65,25 @@ test("Redis is killed while answers are being posted: none is lost or repeated",
   await until(() => bot.logs.filter(({ msg }) => msg === "Queued a question").length === 20, "all to be queued");
   await slack.waitFor(() => slack.parents()[0]);
   await redis.restart();
+  await expectOneAnswerEach(channels);
+});
+
+test("SIGTERM while Redis is away: a post that Slack has confirmed is not made again", async () => {
+  const bot = await start();
+  let outage: Promise<void> | undefined;
+  const killRedis = () => {
+    outage ??= redis.kill();
+    return false;
+  };
+  slack.fail("chat.postMessage", "hang", { when: killRedis });
+  const channels = await ask(1);
+  await slack.waitFor(() => slack.parents()[0]);
+  await outage;
+  const stopped = bot.stop();
+  await sleep(500);
+  await redis.restart();
+  await stopped;
+  await start();
   await expectOneAnswerEach(channels);
 });
 
