@@ -111,7 +111,7 @@ function rateTaint(inquiry: Inquiry, pod: Pod, node: Node, taint: Taint): Rating
       return rating(slipDistance ?? DISTANCE.fenced, taintKind.instead ? DEPTH.wrongPlace : DEPTH.custom);
     case "custom":
       return rating(
-        slipDistance ?? (fencesOf(inquiry.snapshot, node, taint).length > 0 ? DISTANCE.fenced : DISTANCE.leftover + 1),
+        slipDistance ?? (fencesOf(inquiry, node, taint).length > 0 ? DISTANCE.fenced : DISTANCE.leftover + 1),
         DEPTH.custom,
       );
   }

@@ -48,7 +48,11 @@ function isDeclaredByPool(snapshot: Snapshot, node: Node, taint: Taint): boolean
   );
 }
 
-export function fencesOf(snapshot: Snapshot, node: Node, taint: Taint): Fence[] {
+export function fencesOf(inquiry: Inquiry, node: Node, taint: Taint): Fence[] {
+  return inquiry.remember(`fences ${node.name} ${formatTaint(taint)}`, () => findFences(inquiry.snapshot, node, taint));
+}
+
+function findFences(snapshot: Snapshot, node: Node, taint: Taint): Fence[] {
   const signs: Record<Fence, boolean> = {
     "relied-on": podsRelyingOn(snapshot, node, taint).length > 0,
     pool: isDeclaredByPool(snapshot, node, taint),

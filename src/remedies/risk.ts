@@ -46,7 +46,7 @@ function assessRemoval(inquiry: Inquiry, node: Node, taint: Taint): Assessment |
       : undefined;
   }
   if (kind.family !== "custom") return undefined;
-  const fences = fencesOf(inquiry.snapshot, node, taint).map((fence) => FENCES[fence]);
+  const fences = fencesOf(inquiry, node, taint).map((fence) => FENCES[fence]);
   if (opensControlPlane) fences.push("It is a control-plane node.");
   return fences.length > 0 ? { risk: "high", reasons: fences } : { risk: "low", reasons: [UNKNOWN_PURPOSE] };
 }
