@@ -2,7 +2,9 @@ import { healthyCluster, namespacesOf } from "./cluster.js";
 import { objectOf } from "./common.js";
 import { PROBES, refused, stuckWorkloads } from "./stuck.js";
 
-export const refusal = (nodes: number) => `0/${nodes} nodes are available: ${nodes} Insufficient cpu.`;
+/** It names a filter that blocks every probe somewhere. One that differed from our verdict would spare us the what-if. */
+export const refusal = (nodes: number) =>
+  `0/${nodes} nodes are available: ${Math.ceil(nodes / 50)} node(s) had untolerated taint {maintenance: true}.`;
 
 /** The healthy cluster and the probes, where no control plane adds to them. */
 export function* generatedCluster(nodes: number) {
