@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { list, nodeSelectorTerms, optional, section, string, word } from "./fields.js";
-import { metadata, toMetadata } from "./metadata.js";
+import { metadata, withMetadata } from "./metadata.js";
 
 const classed = { deviceClassName: string };
 
@@ -17,17 +17,19 @@ export const resourceClaim = z
       reservedFor: list(z.object({ uid: word })),
     }),
   })
-  .transform(({ metadata: raw, spec, status }) => ({
-    ...toMetadata("ResourceClaim", raw),
-    classNames: spec.devices.requests
-      .flatMap((request) => [request, request.exactly, ...request.firstAvailable])
-      .flatMap(({ deviceClassName }) => deviceClassName ?? []),
-    allocation: status.allocation,
-    reservedFor: status.reservedFor.map(({ uid }) => uid),
-  }));
+  .transform(({ metadata: raw, spec, status }) =>
+    withMetadata("ResourceClaim", raw, {
+      classNames: spec.devices.requests
+        .flatMap((request) => [request, request.exactly, ...request.firstAvailable])
+        .flatMap(({ deviceClassName }) => deviceClassName ?? []),
+      allocation: status.allocation,
+      reservedFor: status.reservedFor.map(({ uid }) => uid),
+    }),
+  );
 export type ResourceClaim = Readonly<z.output<typeof resourceClaim>>;
 
-export const deviceClass = z.object({ metadata, spec: section({ extendedResourceName: word }) }).transform((raw) => ({
-  ...toMetadata("DeviceClass", raw.metadata),
-  extendedResource: raw.spec.extendedResourceName,
-}));
+export const deviceClass = z.object({ metadata, spec: section({ extendedResourceName: word }) }).transform((raw) =>
+  withMetadata("DeviceClass", raw.metadata, {
+    extendedResource: raw.spec.extendedResourceName,
+  }),
+);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { message, number, optional, section, time, word } from "./fields.js";
-import { type Metadata, metadata, toMetadata } from "./metadata.js";
+import { type Metadata, metadata, withMetadata } from "./metadata.js";
 
 export interface ClusterEvent extends Metadata<"Event"> {
   readonly about: {
@@ -46,8 +46,7 @@ export const event = z
   })
   .transform((raw): ClusterEvent => {
     const began = raw.eventTime ?? raw.metadata.creationTimestamp ?? 0;
-    return {
-      ...toMetadata("Event", raw.metadata),
+    return withMetadata("Event", raw.metadata, {
       about: raw.involvedObject ?? raw.regarding ?? NO_SUBJECT,
       type: raw.type,
       reason: raw.reason,
@@ -56,7 +55,7 @@ export const event = z
       count: raw.series.count ?? raw.count ?? raw.deprecatedCount ?? 1,
       firstSeen: raw.firstTimestamp ?? raw.deprecatedFirstTimestamp ?? began,
       lastSeen: raw.series.lastObservedTime ?? raw.lastTimestamp ?? raw.deprecatedLastTimestamp ?? began,
-    };
+    });
   });
 
 /** Most of a busy cluster's events are these, and no rule reads them. */

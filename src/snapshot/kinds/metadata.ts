@@ -37,7 +37,7 @@ export const metadata = z.object({
 
 const sharedOwner = sharing(({ kind, name, uid }: Owner): Owner => ({ kind, name, uid }));
 
-export function toMetadata<Kind extends string>(kind: Kind, raw: z.output<typeof metadata>): Metadata<Kind> {
+function toMetadata<Kind extends string>(kind: Kind, raw: z.output<typeof metadata>): Metadata<Kind> {
   const owner = raw.ownerReferences.find(({ controller }) => controller);
   return {
     kind,
@@ -50,4 +50,13 @@ export function toMetadata<Kind extends string>(kind: Kind, raw: z.output<typeof
     createdAt: raw.creationTimestamp,
     deletedAt: raw.deletionTimestamp,
   };
+}
+
+/** With a spread here, V8 gives every object a hidden class of its own, which costs memory and slows each read. */
+export function withMetadata<Kind extends string, Parts extends object>(
+  kind: Kind,
+  raw: z.output<typeof metadata>,
+  parts: Parts,
+): Metadata<Kind> & Parts {
+  return Object.assign(toMetadata(kind, raw), parts);
 }

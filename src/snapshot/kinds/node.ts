@@ -18,7 +18,7 @@ import {
   toResources,
   word,
 } from "./fields.js";
-import { type Metadata, metadata, toMetadata } from "./metadata.js";
+import { type Metadata, metadata, withMetadata } from "./metadata.js";
 
 /** A field manager, and when it last wrote any of its fields. */
 export interface Writer {
@@ -91,27 +91,27 @@ export const node = z
     }),
   })
   .transform(
-    ({ metadata: raw, spec, status }): Node => ({
-      ...toMetadata("Node", raw),
-      annotations: raw.annotations,
-      taints: spec.taints,
-      unschedulable: spec.unschedulable,
-      providerId: spec.providerID,
-      allocatable: toResources(status.allocatable ?? status.capacity),
-      capacity: toResources(status.capacity),
-      conditions: status.conditions.map((each) => ({
-        type: each.type,
-        status: each.status,
-        reason: each.reason,
-        message: each.message,
-        since: each.lastTransitionTime,
-      })),
-      heartbeatAt: Math.max(0, ...status.conditions.map((each) => each.lastHeartbeatTime ?? 0)) || undefined,
-      kubeletVersion: status.nodeInfo.kubeletVersion,
-      declaredFeatures: status.declaredFeatures,
-      taintsWriter: lastWriter(raw.managedFields, "f:taints"),
-      cordonWriter: lastWriter(raw.managedFields, "f:unschedulable"),
-    }),
+    ({ metadata: raw, spec, status }): Node =>
+      withMetadata("Node", raw, {
+        annotations: raw.annotations,
+        taints: spec.taints,
+        unschedulable: spec.unschedulable,
+        providerId: spec.providerID,
+        allocatable: toResources(status.allocatable ?? status.capacity),
+        capacity: toResources(status.capacity),
+        conditions: status.conditions.map((each) => ({
+          type: each.type,
+          status: each.status,
+          reason: each.reason,
+          message: each.message,
+          since: each.lastTransitionTime,
+        })),
+        heartbeatAt: Math.max(0, ...status.conditions.map((each) => each.lastHeartbeatTime ?? 0)) || undefined,
+        kubeletVersion: status.nodeInfo.kubeletVersion,
+        declaredFeatures: status.declaredFeatures,
+        taintsWriter: lastWriter(raw.managedFields, "f:taints"),
+        cordonWriter: lastWriter(raw.managedFields, "f:unschedulable"),
+      }),
   );
 
 export function isReady(candidate: Node): boolean {

@@ -17,7 +17,7 @@ import {
   time,
   word,
 } from "./fields.js";
-import { type Metadata, metadata, toMetadata } from "./metadata.js";
+import { type Metadata, metadata, withMetadata } from "./metadata.js";
 import { type PodSpec, rawPodSpec, toPodSpec } from "./pod-spec.js";
 import { totalRequests } from "./requests.js";
 import { sharing } from "./sharing.js";
@@ -135,8 +135,7 @@ export const pod = z
     const isSettled =
       phase === "Succeeded" || (phase === "Running" && ready && !statuses.some(({ state }) => state.waiting));
     const spec = toPodSpec(rawSpec, isSettled);
-    return {
-      ...toMetadata("Pod", rawMetadata),
+    return withMetadata("Pod", rawMetadata, {
       spec,
       nodeName: rawSpec.nodeName,
       nominatedNodeName: status.nominatedNodeName,
@@ -156,7 +155,7 @@ export const pod = z
       conditions: isSettled ? NOTHING : status.conditions,
       statuses: isSettled ? NOTHING : statuses.map(toStatus),
       claimStatuses: status.resourceClaimStatuses,
-    };
+    });
   });
 
 export function hasEnded({ phase }: Pod): boolean {

@@ -14,7 +14,7 @@ import {
   strings,
   word,
 } from "./fields.js";
-import { metadata, toMetadata } from "./metadata.js";
+import { metadata, withMetadata } from "./metadata.js";
 
 const annotated = metadata.extend({ annotations });
 const LEGACY_CLASS = "volume.beta.kubernetes.io/storage-class";
@@ -33,20 +33,21 @@ export const claim = z
     }),
     status: section({ phase: word }),
   })
-  .transform(({ metadata: raw, spec, status }) => ({
-    ...toMetadata("PersistentVolumeClaim", raw),
-    /** Absent asks for the default class; empty asks for none. */
-    className: raw.annotations.get(LEGACY_CLASS) ?? spec.storageClassName,
-    volumeName: spec.volumeName,
-    isBound: spec.volumeName !== "" && raw.annotations.has("pv.kubernetes.io/bind-completed"),
-    selectedNode: raw.annotations.get("volume.kubernetes.io/selected-node"),
-    accessModes: spec.accessModes,
-    volumeMode: spec.volumeMode || "Filesystem",
-    attributesClassName: spec.volumeAttributesClassName,
-    selector: spec.selector,
-    size: spec.resources.requests.storage ?? 0n,
-    phase: status.phase,
-  }));
+  .transform(({ metadata: raw, spec, status }) =>
+    withMetadata("PersistentVolumeClaim", raw, {
+      /** Absent asks for the default class; empty asks for none. */
+      className: raw.annotations.get(LEGACY_CLASS) ?? spec.storageClassName,
+      volumeName: spec.volumeName,
+      isBound: spec.volumeName !== "" && raw.annotations.has("pv.kubernetes.io/bind-completed"),
+      selectedNode: raw.annotations.get("volume.kubernetes.io/selected-node"),
+      accessModes: spec.accessModes,
+      volumeMode: spec.volumeMode || "Filesystem",
+      attributesClassName: spec.volumeAttributesClassName,
+      selector: spec.selector,
+      size: spec.resources.requests.storage ?? 0n,
+      phase: status.phase,
+    }),
+  );
 export type Claim = Readonly<z.output<typeof claim>>;
 
 /** A cloud's in-tree volume is served by the CSI driver that replaced it, and counts against that driver's limit. */
@@ -73,23 +74,24 @@ export const persistentVolume = z
     }),
     status: section({ phase: word }),
   })
-  .transform(({ metadata: raw, spec, status }) => ({
-    ...toMetadata("PersistentVolume", raw),
-    className: raw.annotations.get(LEGACY_CLASS) ?? spec.storageClassName,
-    accessModes: spec.accessModes,
-    volumeMode: spec.volumeMode || "Filesystem",
-    attributesClassName: spec.volumeAttributesClassName,
-    size: spec.capacity.storage ?? 0n,
-    claimRef: spec.claimRef,
-    nodeAffinity: spec.nodeAffinity.required,
-    csi: spec.csi,
-    migrated:
-      migrated("ebs.csi.aws.com", spec.awsElasticBlockStore.volumeID.split("/").at(-1)) ??
-      migrated("pd.csi.storage.gke.io", spec.gcePersistentDisk.pdName) ??
-      migrated("disk.csi.azure.com", spec.azureDisk.diskURI) ??
-      migrated("cinder.csi.openstack.org", spec.cinder.volumeID),
-    phase: status.phase,
-  }));
+  .transform(({ metadata: raw, spec, status }) =>
+    withMetadata("PersistentVolume", raw, {
+      className: raw.annotations.get(LEGACY_CLASS) ?? spec.storageClassName,
+      accessModes: spec.accessModes,
+      volumeMode: spec.volumeMode || "Filesystem",
+      attributesClassName: spec.volumeAttributesClassName,
+      size: spec.capacity.storage ?? 0n,
+      claimRef: spec.claimRef,
+      nodeAffinity: spec.nodeAffinity.required,
+      csi: spec.csi,
+      migrated:
+        migrated("ebs.csi.aws.com", spec.awsElasticBlockStore.volumeID.split("/").at(-1)) ??
+        migrated("pd.csi.storage.gke.io", spec.gcePersistentDisk.pdName) ??
+        migrated("disk.csi.azure.com", spec.azureDisk.diskURI) ??
+        migrated("cinder.csi.openstack.org", spec.cinder.volumeID),
+      phase: status.phase,
+    }),
+  );
 export type PersistentVolume = Readonly<z.output<typeof persistentVolume>>;
 
 export const storageClass = z
@@ -99,20 +101,21 @@ export const storageClass = z
     volumeBindingMode: word,
     allowedTopologies: list(z.object({ matchLabelExpressions: list(z.object({ key: z.string(), values: strings })) })),
   })
-  .transform(({ metadata: raw, provisioner, volumeBindingMode, allowedTopologies }) => ({
-    ...toMetadata("StorageClass", raw),
-    provisioner,
-    waitsForConsumer: volumeBindingMode === "WaitForFirstConsumer",
-    isDefault: ["storageclass.kubernetes.io", "storageclass.beta.kubernetes.io"].some(
-      (prefix) => raw.annotations.get(`${prefix}/is-default-class`) === "true",
-    ),
-    allowedTopologies: allowedTopologies.map(
-      (term): NodeSelectorTerm => ({
-        expressions: term.matchLabelExpressions.map((each): Selector[number] => ({ ...each, operator: "In" })),
-        fields: [],
-      }),
-    ),
-  }));
+  .transform(({ metadata: raw, provisioner, volumeBindingMode, allowedTopologies }) =>
+    withMetadata("StorageClass", raw, {
+      provisioner,
+      waitsForConsumer: volumeBindingMode === "WaitForFirstConsumer",
+      isDefault: ["storageclass.kubernetes.io", "storageclass.beta.kubernetes.io"].some(
+        (prefix) => raw.annotations.get(`${prefix}/is-default-class`) === "true",
+      ),
+      allowedTopologies: allowedTopologies.map(
+        (term): NodeSelectorTerm => ({
+          expressions: term.matchLabelExpressions.map((each): Selector[number] => ({ ...each, operator: "In" })),
+          fields: [],
+        }),
+      ),
+    }),
+  );
 export type StorageClass = Readonly<z.output<typeof storageClass>>;
 
 export const csiNode = z
@@ -120,28 +123,31 @@ export const csiNode = z
     metadata: annotated,
     spec: section({ drivers: list(z.object({ name: word, allocatable: section({ count: number }) })) }),
   })
-  .transform(({ metadata: raw, spec }) => ({
-    ...toMetadata("CSINode", raw),
-    migratedPlugins: raw.annotations.get("storage.alpha.kubernetes.io/migrated-plugins")?.split(",") ?? [],
-    drivers: spec.drivers.map(({ name, allocatable }) => ({ name, limit: allocatable.count })),
-  }));
+  .transform(({ metadata: raw, spec }) =>
+    withMetadata("CSINode", raw, {
+      migratedPlugins: raw.annotations.get("storage.alpha.kubernetes.io/migrated-plugins")?.split(",") ?? [],
+      drivers: spec.drivers.map(({ name, allocatable }) => ({ name, limit: allocatable.count })),
+    }),
+  );
 
 export const csiDriver = z
   .object({ metadata, spec: section({ storageCapacity: flag, preventPodSchedulingIfMissing: flag }) })
-  .transform(({ metadata: raw, spec }) => ({
-    ...toMetadata("CSIDriver", raw),
-    tracksCapacity: spec.storageCapacity,
-    mustBeOnNode: spec.preventPodSchedulingIfMissing,
-  }));
+  .transform(({ metadata: raw, spec }) =>
+    withMetadata("CSIDriver", raw, {
+      tracksCapacity: spec.storageCapacity,
+      mustBeOnNode: spec.preventPodSchedulingIfMissing,
+    }),
+  );
 
 export const csiStorageCapacity = z
   .object({ metadata, storageClassName: word, nodeTopology: selector, capacity: bytes, maximumVolumeSize: bytes })
-  .transform((raw) => ({
-    ...toMetadata("CSIStorageCapacity", raw.metadata),
-    className: raw.storageClassName,
-    topology: raw.nodeTopology,
-    largestVolume: raw.maximumVolumeSize ?? raw.capacity,
-  }));
+  .transform((raw) =>
+    withMetadata("CSIStorageCapacity", raw.metadata, {
+      className: raw.storageClassName,
+      topology: raw.nodeTopology,
+      largestVolume: raw.maximumVolumeSize ?? raw.capacity,
+    }),
+  );
 
 export const volumeAttachment = z
   .object({
@@ -149,11 +155,12 @@ export const volumeAttachment = z
     spec: section({ attacher: word, nodeName: word, source: section({ persistentVolumeName: word }) }),
     status: section({ attached: flag }),
   })
-  .transform(({ metadata: raw, spec, status }) => ({
-    ...toMetadata("VolumeAttachment", raw),
-    driver: spec.attacher,
-    nodeName: spec.nodeName,
-    volumeName: spec.source.persistentVolumeName,
-    isAttached: status.attached,
-  }));
+  .transform(({ metadata: raw, spec, status }) =>
+    withMetadata("VolumeAttachment", raw, {
+      driver: spec.attacher,
+      nodeName: spec.nodeName,
+      volumeName: spec.source.persistentVolumeName,
+      isAttached: status.attached,
+    }),
+  );
 export type VolumeAttachment = Readonly<z.output<typeof volumeAttachment>>;

@@ -12,7 +12,7 @@ import {
   section,
   word,
 } from "./fields.js";
-import { type Metadata, metadata, toMetadata } from "./metadata.js";
+import { type Metadata, metadata, withMetadata } from "./metadata.js";
 import { type PodSpec, rawPodSpec, toPodSpec } from "./pod-spec.js";
 
 export const WORKLOAD_KINDS = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"] as const;
@@ -74,8 +74,7 @@ function updateOf({ spec, status }: z.output<typeof rawWorkload>): Workload["upd
 export function workload<Kind extends WorkloadKind>(kind: Kind): z.ZodType<Workload<Kind>> {
   return rawWorkload.transform((raw): Workload<Kind> => {
     const { template, strategy, suspend, paused } = raw.spec;
-    return {
-      ...toMetadata(kind, raw.metadata),
+    return withMetadata(kind, raw.metadata, {
       annotations: raw.metadata.annotations,
       template: { labels: template.metadata.labels, spec: toPodSpec(template.spec), nodeName: template.spec.nodeName },
       desired: desiredPods(kind, raw),
@@ -83,7 +82,7 @@ export function workload<Kind extends WorkloadKind>(kind: Kind): z.ZodType<Workl
       strategy: { type: strategy.type || "RollingUpdate", ...strategy.rollingUpdate },
       update: updateOf(raw),
       conditions: raw.status.conditions,
-    };
+    });
   });
 }
 
