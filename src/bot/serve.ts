@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { loadSettings } from "../config/settings.js";
 import { createLog } from "../ops/log.js";
 import { within } from "../ops/waiting.js";
@@ -16,6 +17,8 @@ export interface ServeOptions {
 
 /** Runs the bot until SIGTERM or SIGINT, and resolves to the exit status. Bad settings reject with one message. */
 export async function serve(options: ServeOptions): Promise<number> {
+  // By default V8 lets the heap grow to four times what is live, and reading a cluster is nearly all garbage.
+  setFlagsFromString("--heap-growing-percent=30");
   const settings = loadSettings({ ...options, env: process.env });
   const log = createLog(settings);
   const signalled = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
