@@ -116,13 +116,10 @@ export class Inquiry {
   #labelsThatCount({ spec, labels }: Pod): string {
     const ownTerms = [...spec.podAffinity, ...spec.podAntiAffinity, ...spec.spread];
     const repelledKeys = this.remember("repelled keys", () => {
-      const specs = new Set(Array.from(this.snapshot.pods.repelling, (each) => each.spec));
-      for (const each of this.snapshot.pods.waiting) if (each.nominatedNodeName) specs.add(each.spec);
-      return new Set(
-        [...specs].flatMap((each) =>
-          each.podAntiAffinity.flatMap(({ selector = [] }) => selector.map(({ key }) => key)),
-        ),
-      );
+      const { waiting, repelledKeys } = this.snapshot.pods;
+      const nominees = [...waiting].filter(({ nominatedNodeName }) => nominatedNodeName);
+      const selectors = nominees.flatMap((each) => each.spec.podAntiAffinity.flatMap(({ selector = [] }) => selector));
+      return new Set([...repelledKeys, ...selectors.map(({ key }) => key)]);
     });
     return ownTerms.length > 0
       ? String(this.#idOf(labels))

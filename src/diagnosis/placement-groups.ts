@@ -1,17 +1,16 @@
 import type { Blocker, FilterName, NodeVerdict } from "../scheduler/blockers.js";
 import type { Pod } from "../snapshot/kinds/pod.js";
 import { groupBy } from "../snapshot/multi-map.js";
-import { compareRefs, uniqueRefs } from "../snapshot/object-ref.js";
 import { largest } from "../snapshot/quantity.js";
 import { formatRequirement, formatSelector } from "../snapshot/selector.js";
 import { formatTaint } from "../snapshot/taint.js";
-import { domainWord, selectorCode } from "./causes/neighbours.js";
+import { domainWord, podsBehind, selectorCode } from "./causes/neighbours.js";
 import { freeOf } from "./causes/resources.js";
 import type { Inquiry } from "./inquiry.js";
 import { kindOfTaint } from "./known-taints.js";
 import { distanceOf, obstaclesOn } from "./obstacles.js";
 import { amountOf, codes, figureOf, taintCode } from "./phrases.js";
-import { code, names, type Text, text } from "./text.js";
+import { code, firstNames, type Text, text } from "./text.js";
 import { counted } from "./words.js";
 
 export interface PlacementGroup {
@@ -56,14 +55,7 @@ const DEVICE_TROUBLES = {
 
 /** `alike` holds the same blocker on each of the group's nodes. */
 function describe(blocker: Blocker, alike: readonly Blocker[]): Text {
-  const pods = (): Text => [
-    names(
-      uniqueRefs(
-        [...new Set(alike.map((each) => ("holders" in each ? each.holders : "pods" in each ? each.pods : [])))].flat(),
-      ).sort(compareRefs),
-      2,
-    ),
-  ];
+  const pods = (): Text => [firstNames(podsBehind(alike), 2)];
   switch (blocker.filter) {
     case "NodeUnschedulable":
       return text`cordoned`;

@@ -22,16 +22,16 @@ export function isQuarantine({ key, value = "" }: Taint): boolean {
   return QUARANTINE_WORDS.test(`${key}=${value}`);
 }
 
-/** Pods on the node that name the taint's key. One that tolerates everything did not choose it. */
+/** It names the taint's key. A pod that tolerates everything did not choose it. */
+function reliesOn(taint: Taint, { owner, spec }: Pod): boolean {
+  if (owner?.kind === "DaemonSet" || owner?.kind === "Node") return false;
+  return spec.tolerations.some(
+    (each) => each.key === taint.key && tolerates(each, { ...taint, effect: each.effect || taint.effect }),
+  );
+}
+
 export function podsRelyingOn(snapshot: Snapshot, node: Node, taint: Taint): Pod[] {
-  return [...snapshot.pods.onNode(node.name)]
-    .filter(({ owner }) => owner?.kind !== "DaemonSet" && owner?.kind !== "Node")
-    .filter(({ spec }) =>
-      spec.tolerations.some(
-        (each) => each.key === taint.key && tolerates(each, { ...taint, effect: each.effect || taint.effect }),
-      ),
-    )
-    .sort(compareRefs);
+  return [...snapshot.pods.onNode(node.name)].filter((pod) => reliesOn(taint, pod)).sort(compareRefs);
 }
 
 function poolOf(snapshot: Snapshot, node: Node): ReturnType<typeof snapshot.get<"NodePool">> {
@@ -54,7 +54,7 @@ export function fencesOf(inquiry: Inquiry, node: Node, taint: Taint): Fence[] {
 
 function findFences(snapshot: Snapshot, node: Node, taint: Taint): Fence[] {
   const signs: Record<Fence, boolean> = {
-    "relied-on": podsRelyingOn(snapshot, node, taint).length > 0,
+    "relied-on": [...snapshot.pods.onNode(node.name)].some((pod) => reliesOn(taint, pod)),
     pool: isDeclaredByPool(snapshot, node, taint),
     "no-execute": taint.effect === "NoExecute",
     words: isQuarantine(taint) || FENCE_WORDS.test(`${taint.key}=${taint.value ?? ""}`),

@@ -1,4 +1,4 @@
-import { type ObjectRef, refOf } from "../snapshot/object-ref.js";
+import { compareRefs, type ObjectRef, refOf } from "../snapshot/object-ref.js";
 
 /**
  * A sentence that is not yet a string. Objects stay references, so that a view can withhold their names,
@@ -32,6 +32,16 @@ export function quote(words: string): Segment {
 
 export function names(objects: readonly ObjectRef[], atMost = NAMED_AT_MOST): Segment {
   return { refs: objects.slice(0, atMost).map(refOf), more: Math.max(0, objects.length - atMost) };
+}
+
+/** `names` for objects in no order, which may be too many to sort. */
+export function firstNames(objects: ReadonlySet<ObjectRef>, atMost = NAMED_AT_MOST): Segment {
+  let first: ObjectRef[] = [];
+  for (const object of objects) {
+    const last = first[atMost - 1];
+    if (!last || compareRefs(object, last) < 0) first = [...first, object].sort(compareRefs).slice(0, atMost);
+  }
+  return { refs: first.map(refOf), more: objects.size - first.length };
 }
 
 function isText(part: Part): part is Text {

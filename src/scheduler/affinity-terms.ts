@@ -2,6 +2,7 @@ import type { Pod } from "../snapshot/kinds/pod.js";
 import type { PodAffinityTerm } from "../snapshot/kinds/pod-spec.js";
 import { type Labels, matchesSelector } from "../snapshot/selector.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
+import { remembering } from "./filter.js";
 import { minorVersionOf } from "./version.js";
 
 const NAME_LABEL = "kubernetes.io/metadata.name";
@@ -36,12 +37,21 @@ export function termSelects(snapshot: Snapshot, term: PodAffinityTerm, home: str
   return matchesSelector(term.selector, pod.labels) && covers(snapshot, term, home, pod.namespace);
 }
 
+/** `termSelects` for many pods: those of one workload share their namespace and labels. */
+export function selectionBy(snapshot: Snapshot, term: PodAffinityTerm, home: string): (pod: Pod) => boolean {
+  const isCovered = remembering((namespace: string) => covers(snapshot, term, home, namespace));
+  const isMatched = remembering((labels: Labels) => matchesSelector(term.selector, labels));
+  return ({ namespace, labels }) => isMatched(labels) && isCovered(namespace);
+}
+
 /** The pods that a term selects, in any phase, with a node or without. */
-export function podsSelectedBy(snapshot: Snapshot, term: PodAffinityTerm, home: string): Pod[] {
+export function podsSelectedBy(snapshot: Snapshot, term: PodAffinityTerm, home: string, atMost = Infinity): Pod[] {
   const selected: Pod[] = [];
   for (const namespace of snapshot.pods.namespaces()) {
     if (!covers(snapshot, term, home, namespace)) continue;
-    for (const pod of snapshot.pods.matching(namespace, term.selector)) selected.push(pod);
+    for (const pod of snapshot.pods.matching(namespace, term.selector)) {
+      if (selected.push(pod) >= atMost) return selected;
+    }
   }
   return selected;
 }

@@ -23,8 +23,11 @@ export type Filter = (attempt: Attempt) => NodeCheck | undefined;
 export function remembering<Key, Value>(build: (key: Key) => Value): (key: Key) => Value {
   const built = new Map<Key, Value>();
   return (key) => {
-    if (!built.has(key)) built.set(key, build(key));
-    return built.get(key) as Value;
+    const known = built.get(key);
+    if (known !== undefined) return known;
+    const value = build(key);
+    built.set(key, value);
+    return value;
   };
 }
 

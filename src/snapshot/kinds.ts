@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { deviceClass, resourceClaim } from "./kinds/devices.js";
 import { event } from "./kinds/event.js";
 import { nodeClaim, nodePool } from "./kinds/karpenter.js";
@@ -55,8 +55,11 @@ export function isKind(kind: string): kind is Kind {
   return Object.hasOwn(SCHEMAS, kind);
 }
 
+const compiled = new Map<Kind, z.ZodType>();
+
 /** Throws a ZodError that says where the object is bad. */
 export function slim<K extends Kind>(kind: K, raw: unknown): ObjectOf<K> {
-  const schema: z.ZodType = SCHEMAS[kind];
+  const schema = compiled.get(kind) ?? z.compile<z.ZodType>(SCHEMAS[kind]);
+  compiled.set(kind, schema);
   return schema.parse(raw) as ObjectOf<K>;
 }

@@ -19,10 +19,11 @@ export class PodIndex {
   readonly #mountingByNode = new MultiMap<string, Pod>();
   readonly #byNomination = new MultiMap<string, Pod>();
   readonly #byClaim = new MultiMap<string, Pod>();
-  readonly #byTrait = new MultiMap<"waiting" | "unsettled" | "repelling", Pod>();
+  readonly #byTrait = new MultiMap<"waiting" | "unsettled", Pod>();
   /** A workload's pods share one Labels object, so a selector is tried once for them all. */
   readonly #byLabels = new Map<string, MultiMap<Labels, Pod>>();
   readonly #byRepelledLabel = new MultiMap<string, Pod>();
+  readonly #byRepelledKey = new MultiMap<string, Pod>();
   readonly #countByPriority = new Map<number, number>();
   readonly #requested = new Map<string, Map<string, bigint>>();
 
@@ -64,12 +65,12 @@ export class PodIndex {
     return this.#byTrait.get("unsettled");
   }
 
-  /** Pods on a node that have required anti-affinity. */
-  get repelling(): ReadonlySet<Pod> {
-    return this.#byTrait.get("repelling");
+  /** The label keys that the required anti-affinity of pods on a node looks at. */
+  get repelledKeys(): string[] {
+    return Array.from(this.#byRepelledKey.entries(), ([key]) => key);
   }
 
-  /** Those of `repelling` whose rules might be aimed at a pod with these labels. */
+  /** Pods on a node whose anti-affinity might be aimed at a pod with these labels. */
   mayRepel(labels: Labels): ReadonlySet<Pod> {
     const anchors = [ANY_LABELS, ...Array.from(labels, ([key, value]) => `${key}=${value}`)];
     return new Set(anchors.flatMap((anchor) => [...this.#byRepelledLabel.get(anchor)]));
@@ -115,9 +116,9 @@ export class PodIndex {
     const isListening = pod.spec.containers.some(({ hostPorts }) => hostPorts.length > 0);
     if (isListening) this.#listeningByNode.mark(pod.nodeName, pod, present);
     if (pod.spec.volumes.length > 0) this.#mountingByNode.mark(pod.nodeName, pod, present);
-    if (pod.spec.podAntiAffinity.length > 0) this.#byTrait.mark("repelling", pod, present);
     for (const { selector } of pod.spec.podAntiAffinity) {
       for (const anchor of anchorsOf(selector)) this.#byRepelledLabel.mark(anchor, pod, present);
+      for (const { key } of selector ?? []) this.#byRepelledKey.mark(key, pod, present);
     }
     const peers = (this.#countByPriority.get(pod.spec.priority) ?? 0) + (present ? 1 : -1);
     if (peers > 0) this.#countByPriority.set(pod.spec.priority, peers);

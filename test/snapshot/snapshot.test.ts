@@ -80,7 +80,8 @@ function lookUps(snapshot: Snapshot): object {
   return {
     objects: KINDS.map((kind) => sorted(snapshot.all(kind))),
     nodes: snapshot.nodes,
-    traits: [pods.waiting, pods.unsettled, pods.repelling].map(sorted),
+    traits: [pods.waiting, pods.unsettled].map(sorted),
+    repelledKeys: pods.repelledKeys.sort(),
     lowestPriority: pods.lowestPriority,
     namespaces: [...pods.namespaces()].sort(),
     requested: NODES.map((name) => Object.fromEntries(pods.requestedOn(name))),

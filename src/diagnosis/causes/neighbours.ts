@@ -1,7 +1,7 @@
 import type { Blocker, InterPodBlocker, SpreadBlocker } from "../../scheduler/blockers.js";
 import type { Pod } from "../../snapshot/kinds/pod.js";
 import type { PodAffinityTerm } from "../../snapshot/kinds/pod-spec.js";
-import { compareRefs, refKey, uniqueRefs } from "../../snapshot/object-ref.js";
+import { compareRefs, refKey } from "../../snapshot/object-ref.js";
 import { formatSelector, matchesSelector } from "../../snapshot/selector.js";
 import { type Cause, cause } from "../cause.js";
 import type { Inquiry } from "../inquiry.js";
@@ -27,11 +27,16 @@ function ownRule(inquiry: Inquiry, pod: Pod, lead: Lead): Pick<Cause, "objects" 
   return { objects: [workload, ...nodesOf(lead)], identity: refKey(workload), namespace: pod.namespace };
 }
 
-function podsInTheWay({ alike }: Lead): ReturnType<typeof uniqueRefs> {
-  const lists = new Set(
-    alike.map(({ blocker }) => ("holders" in blocker ? blocker.holders : "pods" in blocker ? blocker.pods : [])),
-  );
-  return uniqueRefs([...lists].flat()).sort(compareRefs);
+/** The nodes of one domain share one list. */
+export function podsBehind(blockers: readonly Blocker[]): Set<Pod> {
+  const lists = new Set(blockers.map((each) => ("holders" in each ? each.holders : "pods" in each ? each.pods : [])));
+  const pods = new Set<Pod>();
+  for (const list of lists) for (const pod of list) pods.add(pod);
+  return pods;
+}
+
+function podsInTheWay({ alike }: Lead): Pod[] {
+  return [...podsBehind(alike.map(({ blocker }) => blocker))].sort(compareRefs);
 }
 
 export function hostPortConflict(

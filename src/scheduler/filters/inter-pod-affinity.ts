@@ -1,14 +1,16 @@
 import type { Pod } from "../../snapshot/kinds/pod.js";
 import type { PodAffinityTerm } from "../../snapshot/kinds/pod-spec.js";
 import { groupBy } from "../../snapshot/multi-map.js";
-import { compareRefs, compareText } from "../../snapshot/object-ref.js";
+import { compareText } from "../../snapshot/object-ref.js";
 import { matchesSelector } from "../../snapshot/selector.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
-import { asSchedulerReads, podsSelectedBy, readsNamespaceLabels, termSelects } from "../affinity-terms.js";
+import { asSchedulerReads, podsSelectedBy, readsNamespaceLabels, selectionBy, termSelects } from "../affinity-terms.js";
 import type { InterPodBlocker } from "../blockers.js";
 import { type Attempt, allOf, hostOf, type NodeCheck, remembering } from "../filter.js";
 
 const filter = "InterPodAffinity";
+
+type Reason = "anti-affinity" | "repelled";
 
 function byDomain(snapshot: Snapshot, pods: readonly Pod[], topologyKey: string): Map<string | undefined, Pod[]> {
   const domains = groupBy(pods, (pod) => hostOf(snapshot, pod)?.labels.get(topologyKey));
@@ -38,25 +40,41 @@ function checkAffinity({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
   });
 }
 
-/** Blocks the domains that hold any of the pods. A node without the term's label is in no domain, and passes. */
-function keepApart(
-  snapshot: Snapshot,
-  reason: "anti-affinity" | "repelled",
-  term: PodAffinityTerm,
-  pods: readonly Pod[],
-): NodeCheck[] {
-  const domains = byDomain(snapshot, pods, term.topologyKey);
+/** Blocks the domains that hold any pod. A node without the term's label is in no domain, and passes. */
+function blockDomains(reason: Reason, term: PodAffinityTerm, podsIn: (domain: string) => Pod[]): NodeCheck {
   const blockersIn = remembering((domain: string | undefined): InterPodBlocker[] => {
-    const inDomain = domains.get(domain);
-    return inDomain ? [{ filter, reason, term, pods: inDomain.sort(compareRefs) }] : [];
+    const pods = domain === undefined ? [] : podsIn(domain);
+    return pods.length > 0 ? [{ filter, reason, term, pods }] : [];
   });
-  return domains.size > 0 ? [({ labels }) => blockersIn(labels.get(term.topologyKey))] : [];
+  return ({ labels }) => blockersIn(labels.get(term.topologyKey));
+}
+
+function keepApart(snapshot: Snapshot, reason: Reason, term: PodAffinityTerm, pods: readonly Pod[]): NodeCheck[] {
+  const domains = byDomain(snapshot, pods, term.topologyKey);
+  return domains.size > 0 ? [blockDomains(reason, term, (domain) => domains.get(domain) ?? [])] : [];
+}
+
+/** Looks only into the domains that are asked about, which for a what-if is one. */
+function keepApartFromMany(snapshot: Snapshot, term: PodAffinityTerm, home: string): NodeCheck {
+  const nodesIn = groupBy(snapshot.nodes, ({ labels }) => labels.get(term.topologyKey));
+  const isSelected = selectionBy(snapshot, term, home);
+  return blockDomains("anti-affinity", term, (domain) => {
+    const pods: Pod[] = [];
+    for (const { name } of nodesIn.get(domain) ?? []) {
+      for (const other of snapshot.pods.onNode(name)) if (isSelected(other)) pods.push(other);
+    }
+    return pods;
+  });
 }
 
 function checkAntiAffinity({ snapshot, pod, canRelyOn }: Attempt): NodeCheck[] {
+  const many = snapshot.nodes.length;
   return pod.spec.podAntiAffinity.flatMap((term) => {
     if (readsNamespaceLabels(term)) canRelyOn("Namespace");
-    return keepApart(snapshot, "anti-affinity", term, podsSelectedBy(snapshot, term, pod.namespace));
+    const selected = podsSelectedBy(snapshot, term, pod.namespace, many);
+    return selected.length < many
+      ? keepApart(snapshot, "anti-affinity", term, selected)
+      : keepApartFromMany(snapshot, term, pod.namespace);
   });
 }
 
