@@ -5,12 +5,13 @@ import { kindOfTaint } from "./known-taints.js";
 import { code, type Text, text } from "./text.js";
 
 const ROLE = "node-role.kubernetes.io/";
-const CONTROL_PLANE_ROLES = ["control-plane", "controlplane", "master"];
+const CONTROL_PLANE_LABELS = ["control-plane", "controlplane", "master"].map((role) => ROLE + role);
+const ETCD_LABEL = `${ROLE}etcd`;
 const TROUBLE_CONDITIONS = ["MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"];
 
 export function isControlPlane(node: Node): boolean {
   return (
-    CONTROL_PLANE_ROLES.some((role) => node.labels.has(ROLE + role)) ||
+    CONTROL_PLANE_LABELS.some((label) => node.labels.has(label)) ||
     node.taints.some((taint) => kindOfTaint(taint).family === "control-plane")
   );
 }
@@ -21,7 +22,7 @@ export function isLabelledWorker(node: Node): boolean {
 
 export function workersOf(inquiry: Inquiry): readonly Node[] {
   return inquiry.remember("workers", () =>
-    inquiry.snapshot.nodes.filter((node) => !isControlPlane(node) && !node.labels.has(`${ROLE}etcd`)),
+    inquiry.snapshot.nodes.filter((node) => !isControlPlane(node) && !node.labels.has(ETCD_LABEL)),
   );
 }
 
