@@ -1,5 +1,5 @@
 import type { Placement } from "../scheduler/blockers.js";
-import { place } from "../scheduler/placement.js";
+import { place, placePinned } from "../scheduler/placement.js";
 import type { Metadata } from "../snapshot/kinds/metadata.js";
 import type { Pod } from "../snapshot/kinds/pod.js";
 import type { PodSpec } from "../snapshot/kinds/pod-spec.js";
@@ -9,6 +9,7 @@ import { compareRefs, type ObjectRef, refKey, refOf } from "../snapshot/object-r
 import { controllerOf, workloadOf } from "../snapshot/ownership.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { cause } from "./cause.js";
+import { Likeness } from "./likeness.js";
 import { type Outcome, stuck } from "./outcome.js";
 import { DEFAULT_PATIENCE, type Patience } from "./patience.js";
 import { names, type Text, text } from "./text.js";
@@ -28,7 +29,7 @@ export class Inquiry {
   readonly #trail: ObjectRef[] = [];
   readonly #remembered = new Map<string, unknown>();
   readonly #placements = new Map<string, Placement>();
-  readonly #ids = new Map<object, number>();
+  readonly #likeness: Likeness;
 
   constructor(
     readonly snapshot: Snapshot,
@@ -37,6 +38,7 @@ export class Inquiry {
     readonly patience: Patience = DEFAULT_PATIENCE,
   ) {
     this.#rule = rule;
+    this.#likeness = new Likeness(snapshot);
   }
 
   /** Why a pod or workload waits. A rule calls this for whatever its own subject waits on. */
@@ -87,22 +89,24 @@ export class Inquiry {
     return this.#remembered.get(key) as Value;
   }
 
-  /** The same for pods that the scheduler cannot tell apart. */
+  /** The same for pods that fit the same nodes. */
   likeness(pod: Pod): string {
-    const { spec } = pod;
-    const isOneOfAKind =
-      pod.nominatedNodeName || spec.resourceClaims.length > 0 || spec.volumes.some(({ type }) => type === "ephemeral");
-    return isOneOfAKind ? refKey(pod) : `${pod.namespace} ${this.#idOf(spec)} ${this.#labelsThatCount(pod)}`;
+    return this.#likeness.of(pod);
   }
 
+  /** The same for pods that have the very same blockers. A blocker may name a claim, which pods that are alike need not share. */
+  plight(pod: Pod): string {
+    const likeness = this.likeness(pod);
+    if (pod.spec.volumes.length === 0) return likeness;
+    const namesClaim = this.remember(`names a claim ${likeness}`, () =>
+      this.#placement(pod, likeness).verdicts.some(({ blockers }) => blockers.some((blocker) => "claim" in blocker)),
+    );
+    return namesClaim ? this.#likeness.withClaims(pod) : likeness;
+  }
+
+  /** For a pod that is pinned to nodes by name, as a DaemonSet's is, those nodes alone. */
   placementOf(pod: Pod): Placement {
-    const key = this.likeness(pod);
-    const known = this.#placements.get(key);
-    if (known) return known;
-    if (this.#placements.size >= PLACEMENTS_KEPT) this.#placements.clear();
-    const placement = place(this.snapshot, pod);
-    this.#placements.set(key, placement);
-    return placement;
+    return this.#placement(pod, this.plight(pod));
   }
 
   /** Whether an object is known not to exist. A saved file may be filtered, so there something must agree. */
@@ -112,23 +116,13 @@ export class Inquiry {
     return isConfirmed || (this.snapshot.origin === "live" && this.snapshot.knows(ref.kind));
   }
 
-  /** Labels matter only to selectors, and a Job's or StatefulSet's pods each have labels of their own. */
-  #labelsThatCount({ spec, labels }: Pod): string {
-    const ownTerms = [...spec.podAffinity, ...spec.podAntiAffinity, ...spec.spread];
-    const repelledKeys = this.remember("repelled keys", () => {
-      const { waiting, repelledKeys } = this.snapshot.pods;
-      const nominees = [...waiting].filter(({ nominatedNodeName }) => nominatedNodeName);
-      const selectors = nominees.flatMap((each) => each.spec.podAntiAffinity.flatMap(({ selector = [] }) => selector));
-      return new Set([...repelledKeys, ...selectors.map(({ key }) => key)]);
-    });
-    return ownTerms.length > 0
-      ? String(this.#idOf(labels))
-      : [...labels].filter(([key]) => repelledKeys.has(key)).join();
-  }
-
-  #idOf(shared: object): number {
-    if (!this.#ids.has(shared)) this.#ids.set(shared, this.#ids.size);
-    return this.#ids.get(shared) ?? 0;
+  #placement(pod: Pod, key: string): Placement {
+    const known = this.#placements.get(key);
+    if (known) return known;
+    if (this.#placements.size >= PLACEMENTS_KEPT) this.#placements.clear();
+    const placement = placePinned(this.snapshot, pod) ?? place(this.snapshot, pod);
+    this.#placements.set(key, placement);
+    return placement;
   }
 }
 

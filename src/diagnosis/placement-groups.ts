@@ -1,4 +1,5 @@
 import type { Blocker, FilterName, NodeVerdict } from "../scheduler/blockers.js";
+import { place } from "../scheduler/placement.js";
 import type { Pod } from "../snapshot/kinds/pod.js";
 import { groupBy } from "../snapshot/multi-map.js";
 import { largest } from "../snapshot/quantity.js";
@@ -103,7 +104,9 @@ function describe(blocker: Blocker, alike: readonly Blocker[]): Text {
 
 /** Every node in exactly one group, the nearest first. */
 export function placementGroups(inquiry: Inquiry, pod: Pod): PlacementGroup[] {
-  const groups = groupBy(inquiry.placementOf(pod).verdicts, ({ blockers }) => blockers.map(sameness).join("\n"));
+  const known = inquiry.placementOf(pod);
+  const whole = known.verdicts.length < inquiry.snapshot.nodes.length ? place(inquiry.snapshot, pod) : known;
+  const groups = groupBy(whole.verdicts, ({ blockers }) => blockers.map(sameness).join("\n"));
   const distance = (verdict: NodeVerdict): number =>
     verdict.blockers.length === 0 ? -100 : distanceOf(inquiry, pod, verdict.node, obstaclesOn(inquiry, pod, verdict));
   return [...groups.values()]

@@ -29,7 +29,9 @@ export function schedulerView({ snapshot }: Inquiry, pod: Pod, { verdicts }: Pla
   const parsed = parseSchedulerMessage(said);
   const reasons = parsed?.reasons ?? [];
   const isOurs = (filter: string): boolean =>
-    verdicts.some(({ blockers }) => blockers.some((blocker) => blocker.filter === filter));
+    verdicts.some(({ blockers }) => blockers.some((blocker) => blocker.filter === filter)) ||
+    // The verdicts on a pinned pod leave out the nodes that its affinity excludes.
+    (filter === "NodeAffinity" && verdicts.length < snapshot.nodes.length);
   return {
     message: said.replace(/ (?:no new claims to deallocate, )?preemption: .*/s, ""),
     foreignReasons: reasons.filter(({ filter }) => !filter).map((reason) => reason.text),

@@ -105,7 +105,7 @@ export function diagnose(
     now: inquiry.now,
     placement:
       pod && awaitsNode(pod)
-        ? inquiry.remember(`groups ${inquiry.likeness(pod)}`, () => placementGroups(inquiry, pod))
+        ? inquiry.remember(`groups ${inquiry.plight(pod)}`, () => placementGroups(inquiry, pod))
         : [],
     remedies: [
       ...bestFirst(lift ? [lift] : [], adviceOf(verdict.chain.toReversed())),

@@ -7,6 +7,7 @@ import type { Blocker, Gap, Placement } from "./blockers.js";
 import { DEFAULT_FILTERS, type Filters } from "./default-filters.js";
 import type { Attempt, NodeCheck } from "./filter.js";
 import { noteNewerRules } from "./newer-rules.js";
+import { pinnedNodeNames } from "./node-matching.js";
 
 /** One pod's filters, ready to run. They hold only until the snapshot changes. */
 export interface PodFilters {
@@ -60,4 +61,12 @@ export function filtersFor(snapshot: Snapshot, pod: Pod, filters: Filters = DEFA
 export function place(snapshot: Snapshot, pod: Pod, filters: Filters = DEFAULT_FILTERS): Placement {
   const { blockersOn, gaps } = filtersFor(snapshot, pod, filters);
   return { verdicts: snapshot.nodes.map((node) => ({ node, blockers: blockersOn(node) })), gaps };
+}
+
+/** Only the nodes that a pod names, since no other can take it. A spread constraint makes the others matter. */
+export function placePinned(snapshot: Snapshot, pod: Pod): Placement | undefined {
+  const nodes = (pinnedNodeNames(pod.spec) ?? []).flatMap((name) => snapshot.get("Node", name) ?? []);
+  if (nodes.length === 0 || pod.spec.spread.length > 0) return undefined;
+  const { blockersOn, gaps } = filtersFor(snapshot, pod);
+  return { verdicts: nodes.sort(compareRefs).map((node) => ({ node, blockers: blockersOn(node) })), gaps };
 }

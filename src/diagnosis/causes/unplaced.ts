@@ -44,8 +44,8 @@ export function unplaced(inquiry: Inquiry, pod: Pod): Outcome {
       ),
     );
   }
-  const likeness = inquiry.likeness(pod);
-  const fitting = inquiry.remember(`fitting ${likeness}`, () =>
+  const plight = inquiry.plight(pod);
+  const fitting = inquiry.remember(`fitting ${plight}`, () =>
     placement.verdicts.filter(({ blockers }) => blockers.length === 0).map(({ node }) => node),
   );
   // A pod whose device claim is missing is kept out of the scheduler's queue, with no mark.
@@ -57,6 +57,6 @@ export function unplaced(inquiry: Inquiry, pod: Pod): Outcome {
   if (early) return early;
   if (fitting.length > 0) return fitsSomewhere(inquiry, pod, fitting, view);
   const work = (): Outcome => withPreemption(inquiry, pod, blockedEverywhere(inquiry, pod));
-  const key = `blocked ${likeness} ${refKey(inquiry.workloadOf(pod))} ${stanceOn(inquiry, pod)?.is}`;
+  const key = `blocked ${plight} ${refKey(inquiry.workloadOf(pod))} ${stanceOn(inquiry, pod)?.is}`;
   return withAutoscaler(inquiry, pod, inquiry.isFollowing ? work() : inquiry.remember(key, work));
 }

@@ -32,6 +32,9 @@ export function nodeVolumeLimits({ snapshot, pod, canRelyOn }: Attempt): NodeChe
     const limit = snapshot.get("CSINode", node.name)?.drivers.find(({ name }) => name === driver)?.limit;
     if (limit === undefined) return undefined;
     const users = [...snapshot.pods.mountingOn(node.name), ...nominated];
+    // Most nodes are far from their limit, and counting settles that without looking up a claim.
+    const atMost = users.reduce((sum, { spec }) => sum + spec.volumes.length, snapshot.attachmentsOn(node.name).size);
+    if (atMost + own.length <= limit) return undefined;
     const mounted = users.flatMap((user) => attachablesOf(snapshot, user));
     const inUse = handlesOf(mounted, driver);
     // As upstream, a volume that is still attached though no pod uses it counts twice if this pod wants it.
