@@ -148,6 +148,11 @@ describe("a file that cannot be read says why, and where", () => {
     ["an alias bomb", `a0: &a0 [x]\n${laughs}`, /aliases are used more than/],
     ["a list that holds itself", "&a {kind: List, items: [*a]}", /nested more than 100/],
     ["a huge JSON object", `{"a":"${"x".repeat(9e6)}"}`, /over the limit of 8 MiB/],
+    [
+      "too many objects",
+      `{"kind":"List","items":[${Array(LIMITS.objects + 1).fill('{"kind":"PriorityClass","metadata":{"name":"a"}}')}]}`,
+      /over the limit of 400000 objects/,
+    ],
     ["a huge YAML object", `a: ${"x".repeat(3e6)}`, /over the limit of 2 MiB/],
   ])("%s", async (_, content, expected) => {
     const { state, problem } = (await open(content)).health();

@@ -50,6 +50,7 @@ export class Collector {
   readonly #paged = new Set<string | undefined>();
   /** Items with no kind, of a list whose own kind comes after them. */
   #waiting: Piece[] = [];
+  #objects = 0;
   #newestReport = 0;
   #newestChange = 0;
 
@@ -112,10 +113,13 @@ export class Collector {
       throw new FileFault(`in the ${kind}${name && ` ${name.slice(0, 253)}`}, ${describeFault(error)}.`, line);
     }
     const namespace = resourceOf(kind).namespaced ? object.namespace || "default" : "";
-    if (namespace !== object.namespace) object = { ...object, namespace };
+    Object.assign(object, { namespace });
     this.#present.add(kind);
     this.#noteTimes(object);
     if (object.kind === "Event" && isRoutine(object)) return;
+    if (++this.#objects > LIMITS.objects) {
+      throw new FileFault(`it is over the limit of ${LIMITS.objects} objects. Ask the live cluster.`, line);
+    }
     if (object.version >= (this.snapshot.find(object)?.version ?? 0)) this.snapshot.put(object);
   }
 

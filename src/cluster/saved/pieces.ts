@@ -5,6 +5,7 @@ export const LIMITS = {
   /** etcd stores no object over 1.5 MiB. Indentation makes JSON several times larger. */
   jsonObjectLength: 8 * MIB,
   yamlObjectLength: 2 * MIB,
+  objects: 400_000,
   nesting: 100,
 } as const;
 
