@@ -62,13 +62,17 @@ export async function withInstallation<Result>(use: (installation: Installation)
   }
 }
 
-/** The milliseconds of each of a bot's first sweeps, by its own metric. */
-export async function firstSweeps(bot: TestBot, wanted: number): Promise<number[]> {
+/**
+ * The milliseconds of each of a bot's first sweeps, by its own metric. One that finds another under way ends at
+ * once, and would flatter the figure, so on a cluster in trouble those under 10 ms are not counted.
+ */
+export async function firstSweeps(bot: TestBot, wanted: number, { isTroubled = false } = {}): Promise<number[]> {
   const sweeps: number[] = [];
   for (let last = { count: 0, sum: 0 }; sweeps.length < wanted; await sleep(1000)) {
     const page = await bot.metrics();
     const read = (part: string) => metric(page, new RegExp(`^why_pending_job_seconds_${part}.*"sweep"`));
-    const now = { count: read("count"), sum: read("sum") * 1000 };
+    const skipped = isTroubled ? read('bucket.*le="0.01"') : 0;
+    const now = { count: read("count") - skipped, sum: read("sum") * 1000 };
     if (now.count > last.count) sweeps.push((now.sum - last.sum) / (now.count - last.count));
     last = now;
   }

@@ -12,7 +12,7 @@ export function sweepWhileAsking(kubeconfig: string) {
     const start = Date.now() - began;
     const answers: number[] = [];
     let isSweeping = true;
-    const sweeping = firstSweeps(bot, SWEEPS).finally(() => {
+    const sweeping = firstSweeps(bot, SWEEPS, { isTroubled: true }).finally(() => {
       isSweeping = false;
     });
     for (; isSweeping; await sleep(250)) answers.push(await installation.ask());
