@@ -1,4 +1,5 @@
 import type { Cluster } from "../cluster/cluster.js";
+import type { OnDemandOptions } from "../cluster/on-demand-cluster.js";
 import { render, type Text } from "../diagnosis/text.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { inert } from "./output.js";
@@ -19,7 +20,7 @@ export function failure(message: Text): Error {
 /** Opens the saved or live cluster that the flags name, for one question. */
 export async function ask<Answer>(
   { from, kubeconfig, context }: ClusterFlags,
-  reach: { readonly namespace?: string; readonly isEager?: boolean },
+  reach: Omit<OnDemandOptions, "onProgress">,
   question: (cluster: Cluster, contextNamespace?: string) => Promise<Answer>,
 ): Promise<{ readonly answer: Answer; readonly snapshot: Snapshot }> {
   if (from) {

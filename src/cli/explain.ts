@@ -19,8 +19,10 @@ export async function explain(
   const parsed = parseTarget(second === undefined ? first : `${first}/${second}`, flags.namespace);
   if ("problem" in parsed) throw failure(parsed.problem);
   const { target } = parsed;
-  const { answer, snapshot } = await ask(flags, { namespace: target.namespace }, (cluster, preferredNamespace) =>
-    answerQuestion(cluster, target, { preferredNamespace }),
+  const { answer, snapshot } = await ask(
+    flags,
+    { namespace: target.namespace, subject: target },
+    (cluster, preferredNamespace) => answerQuestion(cluster, target, { preferredNamespace }),
   );
   if (answer.outcome !== "diagnosis") throw failure(answer.message);
   const { diagnosis, note } = answer;

@@ -1,3 +1,4 @@
+import { awaitsNode } from "../snapshot/kinds/pod.js";
 import type { Kind } from "../snapshot/kinds.js";
 import type { ObjectRef } from "../snapshot/object-ref.js";
 import { Snapshot } from "../snapshot/snapshot.js";
@@ -19,6 +20,8 @@ export interface OnDemandOptions {
   readonly namespace?: string;
   /** Read every pod and event at the start, as a scan needs. */
   readonly isEager?: boolean;
+  /** What will be asked about, where that is known. It changes only the order of reading. */
+  readonly subject?: { readonly kind?: string; readonly name: string };
   readonly onProgress?: (kind: Kind, count: number) => void;
 }
 
@@ -61,7 +64,7 @@ export class OnDemandCluster implements Cluster {
     // Whatever is asked of a large kind will be read before the answer is given.
     for (const { kind } of READ_RESOURCES) this.#stores.get(kind)?.setUnread(undefined);
     const now = READ_RESOURCES.filter(({ kind }) => this.options.isEager || !LARGE_KINDS.some((each) => each === kind));
-    await Promise.all(now.map(({ kind }) => this.#load(kind, {})));
+    await Promise.all([this.#readAhead(), ...now.map(({ kind }) => this.#load(kind, {}))]);
   }
 
   async stop(): Promise<void> {
@@ -95,6 +98,16 @@ export class OnDemandCluster implements Cluster {
       if (demands.length === 0) return answer;
       await Promise.all(demands.map((demand) => this.#load(demand.kind, demand)));
     }
+  }
+
+  /** A pod that could go to any node needs every node's pods. That is the longest list, so it had best start first. */
+  async #readAhead(): Promise<void> {
+    const { subject, namespace = this.contextNamespace } = this.options;
+    if (!subject || (subject.kind ?? "Pod") !== "Pod") return;
+    // The question itself will meet any fault again, and report it.
+    await this.fetch([{ kind: "Pod", namespace, name: subject.name }]).catch(() => false);
+    const pod = this.#real.get("Pod", subject.name, namespace);
+    if (pod && awaitsNode(pod) && pod.spec.gates.length === 0) await this.#load("Pod", {});
   }
 
   #note(demands: readonly Demand[]): void {

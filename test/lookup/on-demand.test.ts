@@ -29,7 +29,7 @@ function hold(items): () => void {
 }
 
 async function answer(target, now: number, isEager = false) {
-  const cluster = new OnDemandCluster(api, { isEager });
+  const cluster = new OnDemandCluster(api, { isEager, namespace: target.namespace, subject: target });
   vi.spyOn(cluster, "now").mockReturnValue(now);
   await cluster.start();
   return cluster.settle(() => answerQuestion(cluster, target));

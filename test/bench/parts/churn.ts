@@ -55,9 +55,9 @@ export const churn: Part = async ({ nodes }) => {
       return { memory: memoryOf(bot.pid).now, redis: await redisBytes(installation) };
     });
     // It must still be following the cluster, or a flat line means nothing.
-    const [last] = alive.at(-1).filter(({ kind }) => kind === "Pod");
+    const [oldest] = alive[0].filter(({ kind }) => kind === "Pod");
     await installation.slack.command("scan team-0", { channel: "C0SCAN" });
-    await installation.slack.waitForMessage(last.metadata.labels.app, { channel: "C0SCAN" });
+    await installation.slack.waitForMessage(oldest.metadata.labels.app, { channel: "C0SCAN" });
     return taken;
   }).finally(() => server.stop());
   const third = (key: string, n: number) =>
