@@ -11,17 +11,24 @@ import {
   changedNodes,
   type Direction,
   identityOf,
+  nodesLeft,
+  nodesWith,
   type Plan,
   undoDeadline,
   withNote,
   writesOf,
 } from "./plan.js";
 import type { Step } from "./plan-store.js";
+import { resumeGate } from "./resuming.js";
 import { describeChange, describeConsequences } from "./wording.js";
 import type { Workbench } from "./workbench.js";
 import { settleIntent, writeNode } from "./writing.js";
 
 const FAULTS_AT_MOST = 3;
+
+function isInDoubt(plan: Plan, direction: Direction): boolean {
+  return nodesWith(plan, direction, "intended").length > 0;
+}
 
 /** Why no further patch may be sent. */
 async function obstacleTo(bench: Workbench, plan: Plan, direction: Direction): Promise<Text | undefined> {
@@ -91,17 +98,22 @@ async function conclude(bench: Workbench, plan: Plan, direction: Direction, obst
 /** Takes an approved change, or an approved Undo, from wherever it had got to. Any step may be cut short and run again. */
 export async function carryOut(bench: Workbench, stored: Plan, direction: Direction): Promise<Plan> {
   let plan = await settleIntent(bench, stored, direction);
-  if (writesOf(plan, direction).length === 0 && !(await obstacleTo(bench, plan, direction))) {
+  if (isInDoubt(plan, direction)) return plan;
+  const hindrance = await obstacleTo(bench, plan, direction);
+  if (hindrance) return bench.store.commit(await conclude(bench, plan, direction, hindrance));
+  if (writesOf(plan, direction).length === 0) {
     const passage = await (direction === "apply" ? applyGate : undoGate)(bench, plan);
     if ("plan" in passage) return bench.store.commit(passage);
     plan = { ...plan, [direction]: { ...plan[direction], targets: passage.targets } };
+  } else if (nodesLeft(plan, direction).length > 0) {
+    const halt = await resumeGate(bench, plan, direction);
+    if (halt) return bench.store.commit(await conclude(bench, halt.plan, direction, halt.why));
   }
-  for (;;) {
-    const writes = writesOf(plan, direction);
-    if (writes.some(({ status }) => status === "intended")) return plan;
-    const next = plan[direction].targets.find((node) => !writes.some((write) => write.node === node));
+  while (!isInDoubt(plan, direction)) {
+    const [next] = nodesLeft(plan, direction);
     const obstacle = await obstacleTo(bench, plan, direction);
     if (obstacle || next === undefined) return bench.store.commit(await conclude(bench, plan, direction, obstacle));
     plan = await writeNode(bench, plan, direction, next);
   }
+  return plan;
 }

@@ -18,6 +18,12 @@ import { readAfresh, type Workbench } from "./workbench.js";
 /** The nodes that may be written now, or the step that ends the attempt. */
 export type Passage = { readonly targets: readonly string[] } | Step;
 
+/** Why the rest of the work may not be done, and the plan to conclude with. */
+export interface Halt {
+  readonly plan: Plan;
+  readonly why: Text;
+}
+
 async function successorOf(bench: Workbench, plan: Plan, remedy: NodeRemedy): Promise<string> {
   const proposal = { cluster: plan.cluster, remedy, place: { ...plan.place, key: `plan/${plan.id}/next` } };
   return (await bench.store.create(propose(proposal, bench.config, Date.now()))).id;
@@ -80,6 +86,17 @@ export function departureOf(snapshot: Snapshot, plan: Plan, name: string): Text 
   return text`${node} has changed since: it ${now}.`;
 }
 
+/** Halts an Undo that would evict a pod which its button did not count, and brings the count up to date. */
+export function unseenEvictions(snapshot: Snapshot, plan: Plan, targets: string[]): Halt | undefined {
+  if (!undoEvicts(plan.remedy)) return undefined;
+  const consequences = consequencesOf(snapshot, plan, targets);
+  const shown = new Set(plan.consequences?.evicted.map(refKey));
+  const unseen = consequences?.evicted.filter((pod) => !shown.has(refKey(pod))) ?? [];
+  if (unseen.length === 0) return undefined;
+  const why = text`It would now also evict ${names(unseen)}, which ${agreeing(unseen.length, "has", "have")} arrived since. Press Undo again to go ahead.`;
+  return { plan: { ...plan, consequences }, why };
+}
+
 /** Undo touches only the nodes that are as the plan left them, and evicts no pod that its button did not count. */
 export async function undoGate(bench: Workbench, plan: Plan): Promise<Passage> {
   const { snapshot } = bench.cluster;
@@ -92,12 +109,6 @@ export async function undoGate(bench: Workbench, plan: Plan): Promise<Passage> {
     const step = giveUp(plan, "undo", join(changed.map((name) => departureOf(snapshot, plan, name))), Date.now());
     return { ...step, plan: { ...step.plan, deadline: undefined } };
   }
-  if (!undoEvicts(plan.remedy)) return { targets };
-
-  const consequences = consequencesOf(snapshot, plan, targets);
-  const shown = new Set(plan.consequences?.evicted.map(refKey));
-  const unseen = consequences?.evicted.filter((pod) => !shown.has(refKey(pod))) ?? [];
-  if (unseen.length === 0) return { targets };
-  const why = text`It would now also evict ${names(unseen)}, which ${agreeing(unseen.length, "has", "have")} arrived since. Press Undo again to go ahead.`;
-  return giveUp({ ...plan, consequences }, "undo", why, Date.now());
+  const halt = unseenEvictions(snapshot, plan, targets);
+  return halt ? giveUp(halt.plan, "undo", halt.why, Date.now()) : { targets };
 }

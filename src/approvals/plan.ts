@@ -103,6 +103,12 @@ export function writesOf(plan: Plan, direction: Direction): Write[] {
   return plan[direction].writes.filter(({ round }) => round === plan.undoRound);
 }
 
+/** The targets for which no patch has been sent. */
+export function nodesLeft(plan: Plan, direction: Direction): string[] {
+  const writes = writesOf(plan, direction);
+  return plan[direction].targets.filter((node) => !writes.some((write) => write.node === node));
+}
+
 export function nodesWith(plan: Plan, direction: Direction, ...statuses: Write["status"][]): string[] {
   return plan[direction].writes.filter(({ status }) => statuses.includes(status)).map(({ node }) => node);
 }

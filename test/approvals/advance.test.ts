@@ -1,21 +1,13 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
-import { advance } from "../../src/approvals/advance.js";
 import { type AuditEntry, recentEntries, trimAudit } from "../../src/approvals/audit.js";
-import { isAfter } from "../../src/approvals/change.js";
-import { type Click, decide } from "../../src/approvals/clicks.js";
-import { Ledger } from "../../src/approvals/ledger.js";
+import { decide } from "../../src/approvals/clicks.js";
 import { pause } from "../../src/approvals/pauses.js";
-import { INDEX, PlanConflict, PlanStore, type Step, trimIndexes } from "../../src/approvals/plan-store.js";
-import { propose } from "../../src/approvals/proposal.js";
+import { INDEX, PlanConflict, type Step, trimIndexes } from "../../src/approvals/plan-store.js";
 import { approversOfFix } from "../../src/approvals/queries.js";
-import type { Cluster } from "../../src/cluster/cluster.js";
-import type { NodeEdit, WriteOutcome } from "../../src/cluster/node-writer.js";
-import { render } from "../../src/diagnosis/text.js";
-import { explain } from "../../src/engine/explain.js";
-import type { NodeRemedy } from "../../src/remedies/remedy.js";
-import { node, nodeIn, pod, podIn, snapshotOf } from "../support/objects.js";
+import { podIn } from "../support/objects.js";
 import { startMemoryRedis } from "../support/redis.js";
-import { clickOf, configOf, MAINTENANCE, PLACE } from "./plans.js";
+import { clickOf } from "./plans.js";
+import { POD, stageOn, TAINT } from "./stage.js";
 
 let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
 beforeAll(async () => {
@@ -25,90 +17,7 @@ beforeAll(async () => {
 afterEach(() => redis.client.flushall());
 afterAll(() => redis.stop());
 
-const POD = { kind: "Pod", namespace: "default", name: "web" };
-const UNSCHEDULABLE = {
-  type: "PodScheduled",
-  status: "False",
-  reason: "Unschedulable",
-  message: "0/1 nodes are available: 1 node(s) had untolerated taint(s).",
-};
-const TAINT = { ...MAINTENANCE, timeAdded: "2026-01-01T00:00:00Z" };
-
-/** One tainted node and one waiting pod, with a worker that can be made to die just before or after any call. */
-function stage() {
-  const snapshot = snapshotOf(
-    node("worker-1", { spec: { taints: [TAINT] } }),
-    pod("web", { status: { conditions: [UNSCHEDULABLE] } }),
-  );
-  const world = { edits: [] as NodeEdit[], events: new Set<string>(), audit: [] as AuditEntry[], steps: 0, diesAt: 0 };
-  const answers: WriteOutcome[] = [];
-  const step = () => {
-    if (++world.steps === world.diesAt) throw new Error("killed");
-  };
-  const mortal =
-    <Args extends unknown[], Result>(call: (...args: Args) => Result) =>
-    async (...args: Args) => {
-      step();
-      const result = await call(...args);
-      step();
-      return result;
-    };
-  const setTaints = (taints: (typeof MAINTENANCE)[], manager: string) =>
-    snapshot.put({ ...nodeIn(snapshot, "worker-1"), taints, taintsWriter: { manager, at: Date.now() } });
-  const edit = (_: unknown, wanted: NodeEdit): WriteOutcome => {
-    if (answers.length > 0) return answers.shift();
-    if (isAfter(nodeIn(snapshot, "worker-1"), wanted)) return { result: "already-so" };
-    world.edits.push(wanted);
-    setTaints(wanted.type === "add-taint" ? [wanted.taint] : [], "why-pending");
-    return { result: "written" };
-  };
-  const cluster = {
-    name: "prod",
-    snapshot,
-    writer: { edit: mortal(edit), recordEvent: async (_: unknown, { id }) => void world.events.add(id) },
-    health: () => ({ state: "current" }),
-    fetch: async () => false,
-    refresh: async () => {},
-  } as unknown as Cluster;
-
-  const ledger = new Ledger(redis.client, (entry) => world.audit.push(entry));
-  const store = new PlanStore(ledger);
-  const dying = Object.assign(new PlanStore(ledger), { commit: mortal((each: Step) => store.commit(each)) });
-  const engineOptions = async () => ({ now: Date.now() });
-  const bench = { store: dying, cluster, config: configOf(), lost: new AbortController().signal, engineOptions };
-  const remedy = explain(snapshot, POD, { now: Date.now() }).remedies.find(({ action }) => action === "remove-taint");
-
-  const click = async (id: string, attempt: Click["attempt"]) =>
-    store.commit(decide(await store.read(id), clickOf(attempt, { at: Date.now() })) as Step);
-  const offer = (key = PLACE.key) =>
-    store.create(
-      propose({ cluster: "prod", remedy: remedy as NodeRemedy, place: { ...PLACE, key } }, configOf(), Date.now()),
-    );
-  const failed = (_: unknown, error: unknown) => {
-    if ((error as Error).message !== "killed") throw error;
-  };
-  return {
-    world,
-    answers,
-    store,
-    cluster,
-    setTaints,
-    click,
-    offer,
-    approved: async (key?: string) => (await click((await offer(key)).id, "approve")).id,
-    /** Passes three seconds apart, with a scheduler between them. */
-    async run(passes = 4, schedules = true) {
-      for (let pass = 0; pass < passes; pass++) {
-        await advance(bench, { changed: async () => {}, failed });
-        if (schedules && nodeIn(snapshot, "worker-1").taints.length === 0)
-          snapshot.put({ ...podIn(snapshot, "web"), nodeName: "worker-1" });
-        vi.setSystemTime(Date.now() + 3000);
-      }
-    },
-    count: (event: string) => world.audit.filter((entry) => entry.event === event).length,
-    said: async (id: string) => (await store.read(id)).notes.map(({ words }) => render(words)).join("\n"),
-  };
-}
+const stage = () => stageOn(redis.client);
 
 /** Before and after each of: the intent, the patch, its record, the conclusion and the verdict. */
 const STEPS = Array.from({ length: 10 }, (_, index) => index + 1);
