@@ -7,7 +7,6 @@ import type { NodeEdit, NodeIdentity, NodeWriter, WriteOutcome } from "./node-wr
 
 const MANAGER = "why-pending";
 const MAX_TRIES = 12;
-const MAX_UNANSWERED = 2;
 const PAUSE = 50;
 const MAX_EVENT_MESSAGE = 1000;
 const GONE: WriteOutcome = { result: "changed", detail: "the node no longer exists" };
@@ -34,18 +33,13 @@ function nodePath(name: string): string {
 export class GuardedWriter implements NodeWriter {
   constructor(private readonly api: ApiClient) {}
 
-  /** Reads, decides and patches; after a failed guard or a lost reply, it reads and decides again. */
+  /** Reads, decides and patches; after a failed guard, it reads and decides again. */
   async edit(node: NodeIdentity, edit: NodeEdit, { dryRun = false } = {}): Promise<WriteOutcome> {
     const path = `${nodePath(node.name)}?fieldManager=${MANAGER}${dryRun ? "&dryRun=All" : ""}`;
-    const unanswered: NodePatch[] = [];
     let failure: unknown;
     for (let tries = 0; ; tries++) {
-      const patch = await this.#decide(node, edit, unanswered.length > 0);
-      if ("result" in patch) {
-        const [lost] = unanswered;
-        return lost && !dryRun && patch.result === "already-so" ? written(lost) : patch;
-      }
-      if (unanswered.length >= MAX_UNANSWERED) return { result: "unknown", detail: messageOf(failure) };
+      const patch = await this.#decide(node, edit);
+      if ("result" in patch) return patch;
       if (tries >= MAX_TRIES) return this.#giveUp(failure);
       try {
         await this.api.send("PATCH", path, patch.operations);
@@ -54,7 +48,11 @@ export class GuardedWriter implements NodeWriter {
         const refusal = refusalIn(error);
         if (refusal) return refusal;
         if (hasStatus(error, 429)) return { result: "unknown", detail: `${error.message} The patch was not accepted.` };
-        if (!hasStatus(error, 404, 409, 422)) unanswered.push(patch);
+        if (!hasStatus(error, 404, 409, 422)) {
+          // A node that still needs the patch may have had it and been changed back, so it is not sent again.
+          const isMade = !dryRun && (await this.#isAlreadySo(node, edit));
+          return isMade ? written(patch) : { result: "unknown", detail: messageOf(error) };
+        }
         failure = error;
         await sleep(PAUSE * tries * Math.random());
       }
@@ -84,14 +82,19 @@ export class GuardedWriter implements NodeWriter {
     });
   }
 
-  async #decide(node: NodeIdentity, edit: NodeEdit, mayHaveWritten: boolean): Promise<NodePatch | WriteOutcome> {
+  async #decide(node: NodeIdentity, edit: NodeEdit): Promise<NodePatch | WriteOutcome> {
     try {
       return patchFor(storedNode.parse(await this.api.get(nodePath(node.name))), node, edit);
     } catch (error) {
       if (hasStatus(error, 404)) return GONE;
       const detail = error instanceof ApiError ? error.message : "The API server's reply was not a node.";
-      return (mayHaveWritten ? undefined : refusalIn(error)) ?? { result: "unknown", detail };
+      return refusalIn(error) ?? { result: "unknown", detail };
     }
+  }
+
+  async #isAlreadySo(node: NodeIdentity, edit: NodeEdit): Promise<boolean> {
+    const decision = await this.#decide(node, edit);
+    return "result" in decision && decision.result === "already-so";
   }
 
   /** A failed `test` and a patch that is invalid are both 422, but only the second names a field. */
