@@ -12,6 +12,8 @@ const member = z.object({
   sample: z.array(z.object({ name: z.string(), uid: z.string() })),
   /** When the newest of them was created. A newer pod is a replacement. */
   newestAt: z.number(),
+  /** How many of the workload's other pods are stuck, by cause code. Where that grows, these have moved. */
+  elsewhere: z.record(z.string(), z.number()),
 });
 
 export const FATES = ["placed", "started", "created", "replaced", "crashing", "deleted"] as const;

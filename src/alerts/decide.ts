@@ -1,5 +1,4 @@
 import { groupBy } from "../snapshot/multi-map.js";
-import { refKey } from "../snapshot/object-ref.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Alert } from "./alert.js";
 import { factsOf } from "./facts.js";
@@ -7,6 +6,7 @@ import type { Observation } from "./observation.js";
 import { resolutionOf } from "./outcome.js";
 import { reconcile } from "./reconcile.js";
 import { incidentsOf, limitOf, type Watcher } from "./routing.js";
+import { StuckWorkloads } from "./stuck-workloads.js";
 
 export interface Sweep {
   readonly cluster: string;
@@ -21,7 +21,7 @@ export interface Sweep {
 /** The alerts that a cluster should have, given those that it has. One channel at a time, so that the caller can yield. */
 export function* decide(existing: readonly Alert[], sweep: Sweep): Generator<Alert[]> {
   const { snapshot, observation } = sweep;
-  const stuck = groupBy(observation.stuck, ({ workload }) => refKey(workload));
+  const stuck = new StuckWorkloads(observation.stuck);
   const watchersIn = groupBy(sweep.watchers, ({ channel }) => channel);
   const alertsIn = groupBy(existing, ({ channel }) => channel);
   for (const channel of new Set([...watchersIn.keys(), ...alertsIn.keys()])) {
@@ -32,7 +32,7 @@ export function* decide(existing: readonly Alert[], sweep: Sweep): Generator<Ale
       channel,
       stuck,
       incidents: incidentsOf(watchers, observation.stuck),
-      factsOf: (incident) => factsOf(snapshot, incident, limit),
+      factsOf: (incident) => factsOf(snapshot, stuck, incident, limit),
       resolutionOf: (alert) => resolutionOf(snapshot, observation, alert),
     });
   }

@@ -6,12 +6,13 @@ import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Facts, Member } from "./alert.js";
 import { type Cohort, countPods } from "./observation.js";
 import type { Incident } from "./routing.js";
+import type { StuckWorkloads } from "./stuck-workloads.js";
 import { taintsBehind } from "./taints-behind.js";
 
 const MAX_MEMBERS = 50;
 const SAMPLE_SIZE = 3;
 
-function memberOf(snapshot: Snapshot, cohorts: readonly [Cohort, ...Cohort[]]): Member {
+function memberOf(snapshot: Snapshot, stuck: StuckWorkloads, cohorts: readonly [Cohort, ...Cohort[]]): Member {
   const [{ workload, verdict, stage }] = cohorts;
   const waiting = cohorts.flatMap(({ pods }) => pods);
   const known = stage === "uncreated" ? podsOf(snapshot, workload) : waiting;
@@ -22,11 +23,12 @@ function memberOf(snapshot: Snapshot, cohorts: readonly [Cohort, ...Cohort[]]): 
     pods: waiting.length,
     sample: waiting.slice(0, SAMPLE_SIZE).map(({ name, uid }) => ({ name, uid })),
     newestAt: known.reduce((newest, { createdAt = 0 }) => Math.max(newest, createdAt), 0),
+    elsewhere: stuck.besides(cohorts),
   };
 }
 
 /** What an alert keeps of an incident: little, however many pods wait, and nothing that the channel may not see. */
-export function factsOf(snapshot: Snapshot, incident: Incident, limit: Facts["limit"]): Facts {
+export function factsOf(snapshot: Snapshot, stuck: StuckWorkloads, incident: Incident, limit: Facts["limit"]): Facts {
   const { cause, cohorts, remindMs } = incident;
   const byWorkload = [...groupBy(cohorts, ({ workload }) => refKey(workload)).values()];
   return {
@@ -37,7 +39,7 @@ export function factsOf(snapshot: Snapshot, incident: Incident, limit: Facts["li
     taints: taintsBehind(snapshot, cohorts[0].verdict),
     pods: countPods(cohorts),
     workloads: byWorkload.length,
-    members: byWorkload.slice(0, MAX_MEMBERS).map((own) => memberOf(snapshot, own)),
+    members: byWorkload.slice(0, MAX_MEMBERS).map((own) => memberOf(snapshot, stuck, own)),
     remindMs,
   };
 }

@@ -1,9 +1,9 @@
 import { groupBy } from "../snapshot/multi-map.js";
-import { refKey } from "../snapshot/object-ref.js";
 import { type Alert, type Ending, type Facts, isOpen, messageIdOf } from "./alert.js";
 import { closed, continued, noted, opened } from "./life.js";
-import { type Cohort, countPods } from "./observation.js";
+import { countPods } from "./observation.js";
 import type { Incident } from "./routing.js";
+import type { StuckWorkloads } from "./stuck-workloads.js";
 import { RETURN_WINDOW_MS, SETTLE_MS, STORM } from "./timing.js";
 
 /** For one cluster in one channel. Further causes wait for room. */
@@ -17,24 +17,10 @@ export interface Situation {
   readonly isPaused: boolean;
   /** What the channel's subscriptions cover, due or not. */
   readonly incidents: readonly Incident[];
-  /** Everything stuck in the cluster, by its workload's `refKey`. */
-  readonly stuck: ReadonlyMap<string, readonly Cohort[]>;
+  readonly stuck: StuckWorkloads;
   factsOf(incident: Incident): Facts;
   resolutionOf(alert: Alert): Ending | undefined;
   newId(): string;
-}
-
-/** The cohorts that an alert's pods may have become. A workload's older trouble with other pods is not one. */
-function heirsOf({ members, cause }: Alert, { stuck }: Situation): Cohort[] {
-  return members.flatMap(({ workload, sample, newestAt, stage }) =>
-    (stuck.get(refKey(workload)) ?? []).filter((cohort) => {
-      if (cohort.cause === cause) return true;
-      if (cohort.pods.length === 0) return stage === "uncreated" || cohort.since >= newestAt;
-      return cohort.pods.some(
-        ({ uid, createdAt = 0 }) => createdAt > newestAt || sample.some((pod) => pod.uid === uid),
-      );
-    }),
-  );
 }
 
 function mayReturn({ closed: end }: Alert, since: number): boolean {
@@ -66,7 +52,7 @@ function pair(alerts: readonly Alert[], situation: Situation): Map<Alert, Incide
     for (const alert of candidates) claim(alert, alert.cause);
     for (const alert of candidates) {
       if (pairs.has(alert) || free.size === 0) continue;
-      const heirs = heirsOf(alert, situation).sort((a, b) => b.pods.length - a.pods.length);
+      const heirs = situation.stuck.heirsOf(alert).sort((a, b) => b.pods.length - a.pods.length);
       for (const { cause } of heirs) claim(alert, cause);
     }
   }
@@ -76,7 +62,7 @@ function pair(alerts: readonly Alert[], situation: Situation): Map<Alert, Incide
 /** An open alert whose cause strands nothing that the channel watches. */
 function withoutIncident(alert: Alert, situation: Situation): Alert {
   const { now, incidents } = situation;
-  const heirs = heirsOf(alert, situation);
+  const heirs = situation.stuck.heirsOf(alert);
   if (heirs.some(({ cause }) => cause === alert.cause)) return closed(alert, { type: "unwatched" }, now);
   const { absentSince = now } = alert;
   if (now - absentSince < SETTLE_MS) return { ...alert, absentSince };

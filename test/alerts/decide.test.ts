@@ -7,6 +7,7 @@ import { MINUTE, World, watcher } from "./world.js";
 
 const TAINT = "untolerated-taint:maintenance";
 const IMAGE = "image-not-found";
+const CPU = "insufficient-resources:cpu";
 const AFTER_5M = [watcher({ afterMs: 300_000 })];
 
 /** A step is a number of seconds to let pass, or something that happens. */
@@ -14,6 +15,13 @@ type Step = number | ((world: World) => unknown);
 const stuck: Step[] = [(w) => w.add("web", 3, TAINT), 3];
 const placed: Step[] = [(w) => w.turn("web"), 15];
 const again: Step[] = [(w) => w.add("web", 1, TAINT), 3];
+const partlyPlaced: Step[] = [
+  (w) => w.add("web", 20, TAINT),
+  3,
+  (w) => w.turn("web", undefined, { only: TAINT, first: 5 }),
+  (w) => w.turn("web", CPU, { only: TAINT }),
+  30,
+];
 
 async function play(steps: Step[], watchers?: Watcher[]) {
   const world = new World(watchers);
@@ -224,6 +232,23 @@ const stories: { name: string; watchers?: Watcher[]; steps: Step[]; want: string
     ],
     want: ["stuck image-not-found 3/1"],
     notes: ["opened", "changed"],
+  },
+  {
+    name: "so does one that holds back the rest, once the oldest pods are placed",
+    steps: partlyPlaced,
+    want: ["stuck insufficient-resources 15/1"],
+    notes: ["opened", "changed"],
+  },
+  {
+    name: "a partial fix is no resolution where the rest join the workload's older trouble",
+    steps: [(w) => w.add("web", 1, CPU), MINUTE, ...partlyPlaced],
+    want: ["stuck insufficient-resources 16/1", "moved"],
+  },
+  {
+    name: "a partial fix is no resolution where the rest wait on an expected cause",
+    watchers: [watcher({ except: ["insufficient-resources"] })],
+    steps: partlyPlaced,
+    want: ["moved"],
   },
   {
     name: "a workload's later, unrelated trouble is news",

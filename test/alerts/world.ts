@@ -77,10 +77,12 @@ export class World {
     this.#verdicts.delete(refKey(refOfName(name)));
   }
 
-  /** The same pods now wait on something else or, with no cause, run. */
-  turn(name: string, cause?: string, { state = "stuck", on = cause ? "" : "n1", only } = {}) {
-    for (const each of podsOf(this.snapshot, refOfName(name))) {
-      if (only && this.#verdicts.get(refKey(each))?.cause !== only) continue;
+  /** The same pods now wait on something else or, with no cause, run. `only` picks them by cause, and `first` by age. */
+  turn(name: string, cause?: string, { state = "stuck", on = cause ? "" : "n1", only, first = Infinity } = {}) {
+    const pods = podsOf(this.snapshot, refOfName(name))
+      .filter((each) => !only || this.#verdicts.get(refKey(each))?.cause === only)
+      .sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+    for (const each of pods.slice(0, first)) {
       this.snapshot.put({ ...each, nodeName: on });
       const since = this.#verdicts.get(refKey(each))?.since ?? this.now;
       if (cause) this.#verdicts.set(refKey(each), { subject: refOf(each), state, cause, since });
