@@ -4,7 +4,7 @@ import { formatDuration } from "../diagnosis/words.js";
 import { entryFor } from "./audit.js";
 import { nodeNames } from "./change.js";
 import { giveUp, LAPSED, reopenUndo } from "./endings.js";
-import { applyGate, consequencesOf, departureOf, undoGate } from "./gates.js";
+import { applyGate, consequencesOf, departureOf, protectionOf, undoGate } from "./gates.js";
 import { pauseOf } from "./pauses.js";
 import {
   approversOf,
@@ -110,8 +110,10 @@ export async function carryOut(bench: Workbench, stored: Plan, direction: Direct
     if (halt) return bench.store.commit(await conclude(bench, halt.plan, direction, halt.why));
   }
   while (!isInDoubt(plan, direction)) {
-    const [next] = nodesLeft(plan, direction);
-    const obstacle = await obstacleTo(bench, plan, direction);
+    const left = nodesLeft(plan, direction);
+    // The what-if has already held a change to the operator's limits. An Undo has no what-if.
+    const next = left.find((node) => direction === "apply" || !protectionOf(bench, plan, [node]));
+    const obstacle = (await obstacleTo(bench, plan, direction)) ?? (next ? undefined : protectionOf(bench, plan, left));
     if (obstacle || next === undefined) return bench.store.commit(await conclude(bench, plan, direction, obstacle));
     plan = await writeNode(bench, plan, direction, next);
   }

@@ -12,7 +12,9 @@ import { editOf, isAfter, nodeNames, taintLike, undoEvicts } from "./change.js";
 import { giveUp, giveUpRefresh } from "./endings.js";
 import { approversOf, changedNodes, identityOf, type Plan, withNote } from "./plan.js";
 import type { Step } from "./plan-store.js";
+import { objectionToUndo } from "./policy.js";
 import { propose } from "./proposal.js";
+import { commandOf } from "./wording.js";
 import { readAfresh, type Workbench } from "./workbench.js";
 
 /** The nodes that may be written now, or the step that ends the attempt. */
@@ -84,6 +86,17 @@ export function departureOf(snapshot: Snapshot, plan: Plan, name: string): Text 
       ? "no longer has the taint"
       : "is cordoned";
   return text`${node} has changed since: it ${now}.`;
+}
+
+/** Why the operator's limits keep Undo from these nodes, and how to do it by hand. Nothing, if they allow them all. */
+export function protectionOf({ cluster, config }: Workbench, plan: Plan, nodes: readonly string[]): Text | undefined {
+  const objections = nodes.flatMap((name) => {
+    const node = cluster.snapshot.get("Node", name);
+    return (node && objectionToUndo(config, plan, node)) ?? [];
+  });
+  if (objections.length === 0) return undefined;
+  const command = code(commandOf(plan.remedy, "undo", nodes));
+  return text`Undo is not allowed on ${nodeNames(nodes)} now: ${objections[0]}. To do it by hand, run ${command}.`;
 }
 
 /** Halts an Undo that would evict a pod which its button did not count, and brings the count up to date. */

@@ -1,6 +1,7 @@
 import type { ApprovalsConfig } from "../config/approvals.js";
 import { formatDuration } from "../diagnosis/words.js";
 import type { RemedyPolicy } from "../remedies/remedy.js";
+import type { Node } from "../snapshot/kinds/node.js";
 import { matchesSelector } from "../snapshot/selector.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { keyOf } from "./change.js";
@@ -23,6 +24,13 @@ function configured(config: ApprovalsConfig): Objection {
       config.protectedNodeSelectors.some((selector) => matchesSelector(selector, node.labels));
     return isProtected ? "the bot's config protects the node" : undefined;
   };
+}
+
+const INVERSES = { "remove-taint": "add-taint", "add-taint": "remove-taint", uncordon: "uncordon" } as const;
+
+/** Why the operator's limits, which may be newer than the plan, rule out undoing it on this node. */
+export function objectionToUndo(config: ApprovalsConfig, { remedy }: Plan, node: Node): string | undefined {
+  return configured(config)({ action: INVERSES[remedy.action], taint: remedy.taint }, node);
 }
 
 /**

@@ -1,0 +1,52 @@
+import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { remedyPolicy } from "../../src/approvals/policy.js";
+import { startMemoryRedis } from "../support/redis.js";
+import { configOf } from "./plans.js";
+import { stageOn } from "./stage.js";
+
+let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
+beforeAll(async () => {
+  redis = await startMemoryRedis();
+  vi.useFakeTimers({ toFake: ["Date"] });
+});
+afterEach(() => redis.client.flushall());
+afterAll(() => redis.stop());
+
+/** Applies a plan, changes the operator's limits, and presses Undo. */
+async function undoUnder(section: object, options?: Parameters<typeof stageOn>[1]) {
+  const scene = stageOn(redis.client, options);
+  const id = await scene.approved();
+  await scene.run();
+  const config = configOf(section);
+  const policy = remedyPolicy(config, [await scene.store.read(id)], Date.now());
+  Object.assign(scene.bench, { config, engineOptions: async () => ({ now: Date.now(), policy }) });
+  await scene.click(id, "undo");
+  await scene.run();
+  return { ...scene, id };
+}
+
+test.each([
+  ["name", { protectedNodes: ["worker-*"] }],
+  ["selector", { protectedNodeSelectors: ["kubernetes.io/hostname=worker-1"] }],
+  ["key", { protectedKeys: ["maintenance"] }],
+])("Undo leaves alone what has since been protected by %s, and gives the command", async (_, section) => {
+  const { world, said, id } = await undoUnder(section);
+  expect(world.edits).toHaveLength(1);
+  expect(await said(id)).toMatch(
+    /Nothing was undone.*protects.*`kubectl taint node worker-1 maintenance=true:NoSchedule`/,
+  );
+});
+
+test("Undo cordons the nodes that are not protected, and gives the command for the one that is", async () => {
+  const { count, said, id } = await undoUnder(
+    { protectedNodes: ["worker-1"] },
+    { nodes: 3, spec: { unschedulable: true } },
+  );
+  expect(count("undone")).toBe(2);
+  expect(await said(id)).toMatch(/Not changed: `worker-1`\..*protects the node.*`kubectl cordon worker-1`/);
+});
+
+test("a taint that may no longer be removed can still be put back", async () => {
+  const { count } = await undoUnder({ removableKeys: [] });
+  expect(count("undone")).toBe(1);
+});
