@@ -18,7 +18,7 @@ async function diagnose(lookup: Lookup, subject: ObjectRef): Promise<Diagnosis |
   const fetched = new Set<string>();
   for (let round = 0; lookup.snapshot.find(subject); round++) {
     const diagnosis = explain(lookup.snapshot, subject, lookup.engineOptions());
-    const unchecked = groundsOf(diagnosis).filter((ref) => !fetched.has(refKey(ref)));
+    const unchecked = groundsOf([diagnosis]).filter((ref) => !fetched.has(refKey(ref)));
     if (unchecked.length === 0 || round === MAX_FETCH_ROUNDS || lookup.fetchProblem) return diagnosis;
     for (const ref of unchecked) fetched.add(refKey(ref));
     const hasChanged = await lookup.fetch(unchecked);

@@ -130,9 +130,8 @@ export async function answerScan(cluster: Cluster, options: ScanOptions = {}): P
   if (miss) return miss;
   const result = await scanOnce(lookup, options);
   if (lookup.fetchProblem) return result;
-  const hasChanged = await lookup.fetch(
-    result.groups.flatMap(({ diagnosis }) => [diagnosis.subject, ...groundsOf(diagnosis)]),
-  );
+  const diagnoses = result.groups.map(({ diagnosis }) => diagnosis);
+  const hasChanged = await lookup.fetch([...diagnoses.map(({ subject }) => subject), ...groundsOf(diagnoses)]);
   return hasChanged || lookup.fetchProblem ? scanOnce(lookup, options) : result;
 }
 

@@ -118,6 +118,16 @@ describe("a snapshot that is behind", () => {
     expect(render(diagnosis.summary)).toContain("repaired");
   });
 
+  it("has a scan read its subjects again before the nodes, since only so many are read", async () => {
+    const objects = ["a", "b"].flatMap((name) => [
+      node(name, { labels: { pool: name }, taints: [`${name}:NoSchedule`] }),
+      refused(`for-${name}`, { spec: { nodeSelector: { pool: name } } }),
+    ]);
+    const kinds = [];
+    await answerScan(clusterOf({ objects, fetch: async (refs) => void kinds.push(...refs.map(({ kind }) => kind)) }));
+    expect(kinds.slice(-4)).toEqual(["Pod", "Pod", "Node", "Node"]);
+  });
+
   it("calls nothing absent, and offers no button, when the server does not answer", async () => {
     const cluster = clusterOf({ fetch: unreachable });
     expect(await said("shop/fresh", {}, cluster)).toMatch(/^Cannot tell whether .* exists\. Cannot reach it\.$/);
