@@ -1,8 +1,9 @@
 import type { Pod } from "../snapshot/kinds/pod.js";
 import { DEFAULT_SCHEDULER } from "../snapshot/kinds/pod-spec.js";
 import type { Kind } from "../snapshot/kinds.js";
+import { groupBy } from "../snapshot/multi-map.js";
 import type { Inquiry } from "./inquiry.js";
-import { schedulerView } from "./scheduler-view.js";
+import { schedulerSaid, schedulerView } from "./scheduler-view.js";
 import { code, quote, type Text, text } from "./text.js";
 
 export function unreadNote({ snapshot }: Inquiry, kind: Kind): Text {
@@ -25,6 +26,8 @@ export function doubtsAbout(inquiry: Inquiry, pod: Pod): Text[] {
   const doubts = unreadKinds(inquiry, pod).map((kind) => unreadNote(inquiry, kind));
   if (placement.gaps.some(({ type }) => type === "device-allocation"))
     doubts.push(text`Only the scheduler can tell whether the pod's devices can be allocated.`);
+  for (const gap of placement.gaps)
+    if (gap.type === "newer-rule") doubts.push(text`This verdict leaves out ${gap.rule}.`);
   if (schedulerName !== DEFAULT_SCHEDULER)
     doubts.push(
       text`The pod belongs to the scheduler ${code(schedulerName)}, whose rules may differ from the default filters used here.`,
@@ -37,4 +40,10 @@ export function doubtsAbout(inquiry: Inquiry, pod: Pod): Text[] {
     );
   }
   return doubts;
+}
+
+/** The first pod whose verdict is in doubt. Pods that are alike, and were told the same by the scheduler, are asked once. */
+export function firstDoubted(inquiry: Inquiry, pods: readonly Pod[]): Pod | undefined {
+  const sorts = groupBy(pods, (pod) => `${inquiry.likeness(pod)} ${schedulerSaid(inquiry, pod)}`);
+  return [...sorts.values()].find(([pod]) => doubtsAbout(inquiry, pod).length > 0)?.[0];
 }

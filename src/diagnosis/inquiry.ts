@@ -104,6 +104,17 @@ export class Inquiry {
     return namesClaim ? this.#likeness.withClaims(pod) : likeness;
   }
 
+  /** As `plight`, but also on the nodes that a pinned pod's placement leaves out. */
+  plightEverywhere(pod: Pod): string {
+    return pod.spec.volumes.length > 0 && !this.isJudgedEverywhere(pod)
+      ? this.#likeness.withClaims(pod)
+      : this.plight(pod);
+  }
+
+  isJudgedEverywhere(pod: Pod): boolean {
+    return this.placementOf(pod).verdicts.length === this.snapshot.nodes.length;
+  }
+
   /** For a pod that is pinned to nodes by name, as a DaemonSet's is, those nodes alone. */
   placementOf(pod: Pod): Placement {
     return this.#placement(pod, this.plight(pod));

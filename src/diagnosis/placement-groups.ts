@@ -104,8 +104,7 @@ function describe(blocker: Blocker, alike: readonly Blocker[]): Text {
 
 /** Every node in exactly one group, the nearest first. */
 export function placementGroups(inquiry: Inquiry, pod: Pod): PlacementGroup[] {
-  const known = inquiry.placementOf(pod);
-  const whole = known.verdicts.length < inquiry.snapshot.nodes.length ? place(inquiry.snapshot, pod) : known;
+  const whole = inquiry.isJudgedEverywhere(pod) ? inquiry.placementOf(pod) : place(inquiry.snapshot, pod);
   const groups = groupBy(whole.verdicts, ({ blockers }) => blockers.map(sameness).join("\n"));
   const distance = (verdict: NodeVerdict): number =>
     verdict.blockers.length === 0 ? -100 : distanceOf(inquiry, pod, verdict.node, obstaclesOn(inquiry, pod, verdict));

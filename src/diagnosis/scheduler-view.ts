@@ -17,21 +17,26 @@ export interface SchedulerView {
 }
 
 /** The condition is read first, since an event series keeps its first message when the cause changes. */
-export function schedulerView({ snapshot }: Inquiry, pod: Pod, { verdicts }: Placement): SchedulerView | undefined {
+export function schedulerSaid({ snapshot }: Inquiry, pod: Pod): string | undefined {
   const condition = conditionOf(pod, "PodScheduled");
   if (condition?.reason === "SchedulingGated") return undefined;
-  const said =
+  return (
     condition?.message ||
     snapshot
       .eventsAbout(pod)
-      .find(({ reason, reporter }) => reason === "FailedScheduling" && !/karpenter/i.test(reporter))?.message;
+      .find(({ reason, reporter }) => reason === "FailedScheduling" && !/karpenter/i.test(reporter))?.message
+  );
+}
+
+export function schedulerView(inquiry: Inquiry, pod: Pod, { verdicts }: Placement): SchedulerView | undefined {
+  const said = schedulerSaid(inquiry, pod);
   if (!said) return undefined;
   const parsed = parseSchedulerMessage(said);
   const reasons = parsed?.reasons ?? [];
   const isOurs = (filter: string): boolean =>
     verdicts.some(({ blockers }) => blockers.some((blocker) => blocker.filter === filter)) ||
     // The verdicts on a pinned pod leave out the nodes that its affinity excludes.
-    (filter === "NodeAffinity" && verdicts.length < snapshot.nodes.length);
+    (filter === "NodeAffinity" && verdicts.length < inquiry.snapshot.nodes.length);
   return {
     message: said.replace(/ (?:no new claims to deallocate, )?preemption: .*/s, ""),
     foreignReasons: reasons.filter(({ filter }) => !filter).map((reason) => reason.text),

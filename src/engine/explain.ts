@@ -1,13 +1,13 @@
 import { untaintedControlPlane } from "../diagnosis/causes/control-plane.js";
 import { workloadOutcome } from "../diagnosis/causes/workloads.js";
-import { doubtsAbout, unreadNote } from "../diagnosis/doubts.js";
+import { doubtsAbout, firstDoubted, unreadNote } from "../diagnosis/doubts.js";
 import type { Inquiry } from "../diagnosis/inquiry.js";
 import { isControlPlane } from "../diagnosis/node-roles.js";
 import { type Outcome, summaryOf } from "../diagnosis/outcome.js";
 import { ago } from "../diagnosis/phrases.js";
 import { placementGroups } from "../diagnosis/placement-groups.js";
-import { displayName, type Text, text } from "../diagnosis/text.js";
-import { editFor, editKey } from "../remedies/lift.js";
+import { displayName, join, type Text, text } from "../diagnosis/text.js";
+import { editFor, editKey, podsHeldBy } from "../remedies/lift.js";
 import { adviceOf, bestFirst, type Limits, planControlPlaneTaint, planLift } from "../remedies/plan.js";
 import { NO_LIMITS, type Remedy } from "../remedies/remedy.js";
 import type { Node } from "../snapshot/kinds/node.js";
@@ -52,13 +52,28 @@ function untaintedNodesOf(inquiry: Inquiry, subject: Subject): Node[] {
     .filter((node) => isControlPlane(node) && untaintedControlPlane(inquiry, node));
 }
 
+/** Why a pod has no button though its own verdict is sure: that on another pod of its workload is not. */
+function doubtsBeside(inquiry: Inquiry, outcome: Outcome, pod: Pod): Text[] {
+  const [edit, workload] = [editFor(outcome), inquiry.workloadOf(pod)];
+  if (!edit) return [];
+  return inquiry.remember(`doubts ${editKey(edit)} ${refKey(workload)}`, () => {
+    const other = firstDoubted(inquiry, podsHeldBy(inquiry, edit, [workload]));
+    return other
+      ? [text`No change to a node is offered, because of pod ${other}. ${join(doubtsAbout(inquiry, other))}`]
+      : [];
+  });
+}
+
 function caveatsOf(inquiry: Inquiry, outcome: Outcome, pod: Pod | undefined, { staleSince }: EngineOptions): Text[] {
   const caveats =
     staleSince === undefined
       ? []
       : [text`This is the cluster as it was ${ago(inquiry.now, staleSince)}; it has not been seen since.`];
   // The scheduler's last word is bound to differ on a pod that has just come to fit.
-  if (pod && awaitsNode(pod) && outcome.state === "stuck") caveats.push(...doubtsAbout(inquiry, pod));
+  if (pod && awaitsNode(pod) && outcome.state === "stuck") {
+    const own = doubtsAbout(inquiry, pod);
+    caveats.push(...(own.length > 0 ? own : doubtsBeside(inquiry, outcome, pod)));
+  }
   if (outcome.state !== "ok" && !inquiry.snapshot.knows("Event")) caveats.push(unreadNote(inquiry, "Event"));
   return caveats;
 }
@@ -105,7 +120,7 @@ export function diagnose(
     now: inquiry.now,
     placement:
       pod && awaitsNode(pod)
-        ? inquiry.remember(`groups ${inquiry.plight(pod)}`, () => placementGroups(inquiry, pod))
+        ? inquiry.remember(`groups ${inquiry.plightEverywhere(pod)}`, () => placementGroups(inquiry, pod))
         : [],
     remedies: [
       ...bestFirst(lift ? [lift] : [], adviceOf(verdict.chain.toReversed())),

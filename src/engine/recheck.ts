@@ -1,11 +1,12 @@
 import { untaintedControlPlane } from "../diagnosis/causes/control-plane.js";
+import { firstDoubted } from "../diagnosis/doubts.js";
 import type { Inquiry } from "../diagnosis/inquiry.js";
 import { summaryOf } from "../diagnosis/outcome.js";
 import { code, type Text, text } from "../diagnosis/text.js";
 import { growthOf } from "../remedies/blast-radius.js";
 import { type Edit, isNeeded } from "../remedies/changes.js";
 import { proveControlPlaneTaint } from "../remedies/control-plane-taint.js";
-import { editFor, firstDoubt, podsHeldBy, proveLift } from "../remedies/lift.js";
+import { editFor, podsHeldBy, proveLift } from "../remedies/lift.js";
 import { type Limits, planControlPlaneTaint, planLift } from "../remedies/plan.js";
 import type { NodeChange, NodeRemedy } from "../remedies/remedy.js";
 import { assess } from "../remedies/risk.js";
@@ -68,7 +69,7 @@ function proveAgain(inquiry: Inquiry, seen: NodeRemedy, nodes: readonly Node[]):
     const spanned = new Set([...seen.workloads, ...outcome.chain].flatMap(({ namespace }) => namespace ?? []));
     return text`This change is no longer what ${waiting} needs.${spanned.size === 1 && text` ${summaryOf(outcome)}`}`;
   }
-  if (firstDoubt(inquiry, pods))
+  if (firstDoubted(inquiry, pods))
     return text`The what-if can no longer be trusted: something could not be read, or the scheduler now says otherwise.`;
   const remedy = proveLift(inquiry, edit, pods, nodes, nodes.length);
   if (!remedy) return text`No waiting pod would fit there now.`;

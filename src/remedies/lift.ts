@@ -1,4 +1,3 @@
-import { doubtsAbout } from "../diagnosis/doubts.js";
 import type { Inquiry } from "../diagnosis/inquiry.js";
 import { isControlPlane } from "../diagnosis/node-roles.js";
 import { distanceOf, obstaclesOn } from "../diagnosis/obstacles.js";
@@ -16,7 +15,8 @@ import { blastRadiusOf, describeBlastRadius } from "./blast-radius.js";
 import { commandFor, type Edit, titleFor } from "./changes.js";
 import type { NodeRemedy } from "./remedy.js";
 import { assess } from "./risk.js";
-import { freeOn, type Trial, tryEdit, waitingAlike } from "./what-if.js";
+import { smallestTrial } from "./smallest.js";
+import { type Trial, waitingAlike } from "./what-if.js";
 
 /** The edit that would lift the one thing in a stuck pod's way. */
 export function editFor({ state, lever }: Outcome): Edit | undefined {
@@ -45,14 +45,8 @@ export function podsHeldBy(inquiry: Inquiry, edit: Edit, workloads: readonly Obj
     });
 }
 
-/** One pod of each sort is enough to ask. */
-export function firstDoubt(inquiry: Inquiry, pods: readonly Pod[]): Text | undefined {
-  return waitingAlike(inquiry, pods).flatMap(([pod]) => (pod ? doubtsAbout(inquiry, pod) : []))[0];
-}
-
-/** Nodes where the edit may be made and is all that some pod needs: the safest, then the roomiest, first. */
+/** Nodes where the edit may be made and is all that some pod needs: those of low risk, if there are any. */
 export function candidatesFor(inquiry: Inquiry, edit: Edit, pods: readonly Pod[]): Node[] {
-  const { snapshot } = inquiry;
   const found = new Set<Node>();
   for (const [pod] of waitingAlike(inquiry, pods)) {
     const lever = pod && inquiry.ask(pod).lever;
@@ -68,20 +62,10 @@ export function candidatesFor(inquiry: Inquiry, edit: Edit, pods: readonly Pod[]
   }
   const rated = [...found].flatMap((node) => {
     const risk = assess(inquiry, node, edit)?.risk;
-    const room = Math.min(
-      ...[...(pods[0]?.requests ?? []), ["pods", 1n] as const].map(
-        ([resource, amount]) =>
-          Number(freeOn(snapshot, node, resource) / amount) -
-          (resource === "pods" ? snapshot.pods.onNode(node.name).size : 0),
-      ),
-    );
-    return risk ? [{ node, risk, room }] : [];
+    return risk ? [{ node, risk }] : [];
   });
   const isSafeEnough = rated.some(({ risk }) => risk === "low");
-  return rated
-    .filter(({ risk }) => risk === "low" || !isSafeEnough)
-    .sort((a, b) => b.room - a.room)
-    .map(({ node }) => node);
+  return rated.filter(({ risk }) => risk === "low" || !isSafeEnough).map(({ node }) => node);
 }
 
 function describeResult({ placed, spare, nodes }: Trial, waiting: number): Text {
@@ -103,7 +87,7 @@ export function proveLift(
   candidates: readonly Node[],
   maxNodes: number,
 ): NodeRemedy | undefined {
-  const trial = tryEdit(inquiry, edit, pods, candidates, maxNodes);
+  const trial = smallestTrial(inquiry, edit, pods, candidates, maxNodes);
   const [first] = trial.nodes;
   if (!first) return undefined;
   const nodes = inquiry.snapshot.nodes.filter((node) => trial.nodes.includes(node));

@@ -1,4 +1,5 @@
 import type { Cause } from "../diagnosis/cause.js";
+import { firstDoubted } from "../diagnosis/doubts.js";
 import type { Inquiry } from "../diagnosis/inquiry.js";
 import { troubleOf } from "../diagnosis/node-roles.js";
 import { workUnderWay } from "../diagnosis/node-work.js";
@@ -8,7 +9,7 @@ import type { Pod } from "../snapshot/kinds/pod.js";
 import type { ObjectRef } from "../snapshot/object-ref.js";
 import type { Edit } from "./changes.js";
 import { proveControlPlaneTaint } from "./control-plane-taint.js";
-import { candidatesFor, firstDoubt, podsHeldBy, proveLift } from "./lift.js";
+import { candidatesFor, podsHeldBy, proveLift } from "./lift.js";
 import type { ManualRemedy, NodeRemedy, Remedy, RemedyPolicy } from "./remedy.js";
 
 function withoutButton({ title, message, command, risk }: NodeRemedy, why: Text): ManualRemedy {
@@ -45,7 +46,7 @@ export function planLift(
 ): Remedy | undefined {
   const pods = podsHeldBy(inquiry, edit, workloads);
   // Where our verdict is in doubt the what-if proves nothing, so not even the command is shown.
-  if (pods.length === 0 || firstDoubt(inquiry, pods)) return undefined;
+  if (pods.length === 0 || firstDoubted(inquiry, pods)) return undefined;
   const candidates = candidatesFor(inquiry, edit, pods);
   if (candidates.length === 0) return whyNoCandidate(inquiry, pods);
   const allowed = candidates.filter((node) => policy.objection(edit, node) === undefined);
@@ -53,7 +54,8 @@ export function planLift(
   if (remedy) return isStale ? withoutButton(remedy, STALE) : remedy;
   const forbidden = candidates.filter((node) => !allowed.includes(node));
   const unofficial = proveLift(inquiry, edit, pods, forbidden, policy.maxNodes);
-  return unofficial && forbidden[0] && withoutButton(unofficial, text`${policy.objection(edit, forbidden[0])}`);
+  const barred = forbidden.find(({ name }) => unofficial?.nodes.includes(name));
+  return unofficial && barred && withoutButton(unofficial, text`${policy.objection(edit, barred)}`);
 }
 
 export function planControlPlaneTaint(inquiry: Inquiry, node: Node, { policy, isStale }: Limits): Remedy | undefined {

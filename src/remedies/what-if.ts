@@ -1,9 +1,11 @@
 import type { Inquiry } from "../diagnosis/inquiry.js";
 import { daemonTolerations, wantsDaemonPod } from "../scheduler/daemon-set.js";
+import { reservationsFor } from "../scheduler/filters/volume-binding.js";
 import { filtersFor } from "../scheduler/placement.js";
 import type { Node } from "../snapshot/kinds/node.js";
 import type { Pod } from "../snapshot/kinds/pod.js";
 import type { Workload } from "../snapshot/kinds/workload.js";
+import type { ClusterObject } from "../snapshot/kinds.js";
 import { groupBy } from "../snapshot/multi-map.js";
 import { compareRefs } from "../snapshot/object-ref.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
@@ -75,17 +77,22 @@ export function tryEdit(
   const { snapshot } = inquiry;
   const ours = new Set(pods);
   const priority = Math.max(...new Set(pods.map(({ spec }) => spec.priority)));
-  const rivals = waitingAlike(
+  let rivals = waitingAlike(
     inquiry,
     [...snapshot.pods.waiting].filter((pod) => !ours.has(pod) && pod.spec.priority > priority),
   );
   const queues = waitingAlike(inquiry, pods);
   return snapshot.suppose({}, (alsoPut) => {
     const [nodes, opened, placed]: [Node[], Node[], Pod[]] = [[], [], []];
+    let replaced: ClusterObject[] = [];
     const bind = (pod: Pod, choices: readonly Node[]): boolean => {
       const node = fitsOn(snapshot, pod, choices);
-      if (node) alsoPut({ ...pod, nodeName: node.name, nominatedNodeName: "" });
-      return node !== undefined;
+      if (!node) return false;
+      const reservations = reservationsFor(snapshot, pod, node);
+      replaced.push(pod, ...reservations.flatMap((each) => snapshot.find(each) ?? []));
+      for (const each of reservations) alsoPut(each);
+      alsoPut({ ...pod, nodeName: node.name, nominatedNodeName: "" });
+      return true;
     };
     const drain = (queue: Pod[], choices: readonly Node[]): Pod[] => {
       const stopAt = queue.findIndex((pod) => !bind(pod, choices));
@@ -97,13 +104,17 @@ export function tryEdit(
       if (!next || nodes.length >= maxNodes || misses >= MISSES_ALLOWED) break;
       const open = edited(node, edit);
       const daemons = daemonSetsStarting(inquiry, node, edit);
+      const rivalsBefore = rivals.map((queue) => [...queue]);
+      replaced = [node];
       alsoPut(open);
       for (const daemonSet of daemons) bind(daemonPod(daemonSet, node, next), [open]);
       for (const queue of rivals) drain(queue, [open]);
       const landed = queues.flatMap((queue) => drain(queue, [open, ...opened]));
       misses = landed.length > 0 ? 0 : misses + 1;
       if (landed.length === 0) {
-        alsoPut(node);
+        // The node stays shut, so whatever went there is still waiting for the next.
+        for (const each of replaced.toReversed()) alsoPut(each);
+        rivals = rivalsBefore;
         continue;
       }
       nodes.push(node);

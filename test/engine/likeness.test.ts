@@ -6,6 +6,7 @@ import { inquire } from "../../src/engine/verdicts.js";
 import { randomCluster } from "../differential/generate/cluster.js";
 import {
   claim,
+  HOSTNAME,
   NOW,
   node,
   pod,
@@ -84,4 +85,29 @@ it("explains a pinned pod by its own node, and still lists every node", () => {
   expect(render(summary)).toMatch(/needs 2 CPU/);
   expect(placement.map((group) => group.nodes)).toEqual([["b"], ["a", "c"]]);
   expect(caveats).toEqual([]);
+});
+
+const pinnedTo = (...names: string[]) => {
+  const nodeSelectorTerms = names.map((name) => ({
+    matchFields: [{ key: "metadata.name", operator: "In", values: [name] }],
+  }));
+  return { affinity: { nodeAffinity: { [REQUIRED]: { nodeSelectorTerms } } } };
+};
+
+it("names a pinned pod's own claim for the nodes that it is not pinned to", () => {
+  const pods = [0, 1].map((n) =>
+    waiting(`db-${n}`, { owner: db, spec: { ...pinnedTo("a"), ...mounting(`data-${n}`) } }),
+  );
+  const disks = [0, 1].map((n) => volume(`disk-${n}`, { ...local, reach: { [HOSTNAME]: "a" } }));
+  expectSameTogetherAsAlone(
+    snapshotOf(node("a", { taints: [MAINTENANCE] }), node("b"), db, pods, classes, claims(local), disks),
+  );
+});
+
+it("says nothing of every other node, having seen only those that a pod is pinned to", () => {
+  const labels = { disk: "ssd" };
+  const nodes = [node("a", { labels, taints: [MAINTENANCE] }), node("b"), node("c", { labels })];
+  const { summary } = ask([nodes, waiting("web-0", { spec: { ...pinnedTo("a", "b"), nodeSelector: labels } })]);
+  expect(render(summary)).toContain("maintenance");
+  expect(render(summary)).not.toContain("no other node");
 });

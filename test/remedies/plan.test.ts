@@ -1,8 +1,20 @@
 import { describe, expect, it } from "vitest";
 import { render } from "../../src/diagnosis/text.js";
 import { NO_LIMITS } from "../../src/remedies/remedy.js";
-import { ask, buttonsOf, controlPlane, cordoned, MAINTENANCE, replicas } from "../engine/ask.js";
-import { HOSTNAME, minutesAgo, NOW, node, pod, REQUIRED, workload, ZONE } from "../support/objects.js";
+import { ask, buttonsOf, controlPlane, cordoned, MAINTENANCE, replicas, waiting } from "../engine/ask.js";
+import {
+  claim,
+  HOSTNAME,
+  minutesAgo,
+  NOW,
+  node,
+  pod,
+  REQUIRED,
+  storageClass,
+  volume,
+  workload,
+  ZONE,
+} from "../support/objects.js";
 
 const tainted = (name: string, parts = {}) => node(name, { taints: [MAINTENANCE], ...parts });
 const cpus = (cpu: string) => ({ requests: { cpu } });
@@ -15,6 +27,19 @@ const apart = {
   },
 };
 const notReady = { conditions: [{ type: "Ready", status: "False", lastTransitionTime: minutesAgo(1) }] };
+const set = workload("StatefulSet", "web", { spec: { replicas: 3 } });
+const withLocalClaims = [
+  set,
+  storageClass("local", { provisioner: "kubernetes.io/no-provisioner" }),
+  ...[0, 1, 2].flatMap((n) => [
+    claim(`data-${n}`, { className: "local" }),
+    waiting(`web-${n}`, {
+      owner: set,
+      spec: { volumes: [{ name: "data", persistentVolumeClaim: { claimName: `data-${n}` } }] },
+    }),
+  ]),
+];
+const diskOn = (name: string) => volume(`disk-${name}`, { className: "local", reach: { [HOSTNAME]: name } });
 
 describe("which nodes a change is offered on", () => {
   it.each([
@@ -41,6 +66,35 @@ describe("which nodes a change is offered on", () => {
     {
       rule: "what can be placed, where not all can",
       objects: [tainted("a"), replicas("web", 3, cpus("2"))],
+      want: { nodes: ["a"], placed: 2, risk: "low" },
+    },
+    {
+      rule: "a node for each pod, where each node has one volume to give",
+      objects: [tainted("a"), tainted("b"), diskOn("a"), diskOn("b"), withLocalClaims],
+      want: { nodes: ["a", "b"], placed: 2, risk: "low" },
+    },
+    {
+      rule: "one node, where the pods share a claim whose volume will be made there",
+      objects: [
+        ["a", "b"].map((name) => tainted(name)),
+        storageClass("made"),
+        claim("shared", { className: "made" }),
+        replicas("web", 2, {
+          ...cpus("3"),
+          spec: { volumes: [{ name: "data", persistentVolumeClaim: { claimName: "shared" } }] },
+        }),
+      ].flat(),
+      want: { nodes: ["a"], placed: 1, risk: "low" },
+    },
+    {
+      rule: "the node that holds pods of both sizes, though another is roomier for the first",
+      objects: [
+        tainted("a", { allocatable: { cpu: "4", memory: "32Gi" } }),
+        tainted("b", { allocatable: { cpu: "8", memory: "8Gi" } }),
+        set,
+        waiting("web-0", { owner: set, requests: { cpu: "1", memory: "1Gi" } }),
+        waiting("web-1", { owner: set, requests: { cpu: "1", memory: "16Gi" } }),
+      ],
       want: { nodes: ["a"], placed: 2, risk: "low" },
     },
     {
@@ -111,6 +165,15 @@ describe("which nodes a change is offered on", () => {
       ],
     },
     {
+      rule: "a waiting pod of higher priority would take whichever node is opened",
+      objects: [
+        tainted("a"),
+        tainted("b"),
+        replicas("urgent", 1, { ...cpus("3"), spec: { priority: 10 } }),
+        replicas("web", 1, cpus("3")),
+      ],
+    },
+    {
       rule: "only the control plane has room",
       objects: [controlPlane("c"), node("a"), pod("big", { on: "a", ...cpus("4") }), replicas("web", 1, cpus("1"))],
     },
@@ -122,6 +185,33 @@ describe("which nodes a change is offered on", () => {
     const diagnosis = ask(objects);
     expect(diagnosis.state).toBe("stuck");
     expect(buttonsOf(diagnosis)).toEqual([]);
+  });
+});
+
+describe("a verdict in doubt", () => {
+  const refusedFor = (name: string, reason: string) => {
+    const message = `0/1 nodes are available: 1 ${reason}.`;
+    const conditions = [{ type: "PodScheduled", status: "False", reason: "Unschedulable", message }];
+    return waiting(name, { owner: set, status: { conditions } });
+  };
+  const alike = [
+    refusedFor("web-0", "node(s) had untolerated taint {maintenance: true}"),
+    refusedFor("web-1", "no licence is left"),
+  ];
+
+  it.each([
+    { about: "the pod itself", name: "web-1", pods: alike, says: /differs.*no licence is left/ },
+    { about: "a pod like it", name: "web-0", pods: alike, says: /web-1.*differs.*no licence is left/ },
+    {
+      about: "a rule that is newer than our filters",
+      name: "web-0",
+      pods: [waiting("web-0", { spec: { schedulingGroup: { podGroupName: "gang" } } })],
+      says: /scheduling group/,
+    },
+  ])("withholds the button and says why, where it is about $about", ({ name, pods, says }) => {
+    const diagnosis = ask([tainted("a"), set, pods], name);
+    expect(buttonsOf(diagnosis)).toEqual([]);
+    expect(diagnosis.caveats.map((each) => render(each))).toEqual([expect.stringMatching(says)]);
   });
 });
 

@@ -1,11 +1,13 @@
 import { expect, it } from "vitest";
+import { explainTogether } from "../../src/engine/explain.js";
+import { recheck } from "../../src/engine/recheck.js";
 import { scan } from "../../src/engine/survey.js";
 import type { NodeRemedy } from "../../src/remedies/remedy.js";
 import { place } from "../../src/scheduler/placement.js";
 import { randomCluster } from "../differential/generate/cluster.js";
 import { Dice } from "../differential/generate/dice.js";
-import { buttonsOf, MAINTENANCE } from "../engine/ask.js";
-import { NOW, podIn, type Raw, snapshotOf, taint } from "../support/objects.js";
+import { buttonsOf, MAINTENANCE, replicas } from "../engine/ask.js";
+import { NOW, node, podIn, type Raw, snapshotOf, taint } from "../support/objects.js";
 
 const TRIED = { type: "PodScheduled", status: "False", reason: "Unschedulable" };
 
@@ -60,6 +62,25 @@ it("a remedy that is offered does place the pod, and on the node that it changes
   }
   expect(offered["remove-taint"]).toBeGreaterThan(20);
   expect(offered.uncordon).toBeGreaterThan(5);
+});
+
+it("a remedy that is offered passes the check at the click while nothing changes", () => {
+  let overSeveralNodes = 0;
+  for (let seed = 0; seed < 200; seed++) {
+    const dice = new Dice(`recheck ${seed}`);
+    const size = (...choices: number[]) => ({ cpu: `${dice.pick(...choices)}`, memory: `${dice.pick(...choices)}Gi` });
+    const snapshot = snapshotOf(
+      dice.several(2, 5, (n) => node(`n${n}`, { taints: [MAINTENANCE], allocatable: size(4, 8, 16) })),
+      ...["api", "db"].map((name) => replicas(name, 1 + dice.below(4), { requests: size(1, 2, 4) })),
+      replicas("urgent", dice.below(3), { requests: size(1, 4), spec: { priority: 10 } }),
+    );
+    const [api, db] = ["api-0", "db-0"].map((name) => ({ kind: "Pod", namespace: "default", name }));
+    for (const remedy of buttonsOf(explainTogether(snapshot, [api, db], { now: NOW }))) {
+      expect(recheck(snapshot, remedy, { now: NOW }), `seed ${seed}`).toEqual({ holds: true, remedy });
+      if (remedy.nodes.length > 1) overSeveralNodes++;
+    }
+  }
+  expect(overSeveralNodes).toBeGreaterThan(30);
 });
 
 it("the answers do not depend on the order in which objects arrive", () => {

@@ -95,6 +95,7 @@ function volumeBehind(inquiry: Inquiry, pod: Pod, { obstacle, others }: Lead): C
 
 /** Where the pod's own rules leave it only the nearest nodes, a clause that says so. */
 function confinement(inquiry: Inquiry, pod: Pod, lead: Lead): Text | undefined {
+  if (!inquiry.isJudgedEverywhere(pod)) return undefined;
   const near = new Set(nodesOf(lead));
   const rest = inquiry.placementOf(pod).verdicts.filter(({ node }) => !near.has(node));
   const isAll = (test: (blocker: Blocker) => boolean): boolean =>

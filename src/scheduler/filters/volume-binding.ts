@@ -1,13 +1,15 @@
 import type { Node } from "../../snapshot/kinds/node.js";
+import type { Pod } from "../../snapshot/kinds/pod.js";
 import type { Claim, PersistentVolume } from "../../snapshot/kinds/storage.js";
+import type { Snapshot } from "../../snapshot/snapshot.js";
 import type { VolumeBindingBlocker } from "../blockers.js";
 import type { Attempt, NodeCheck } from "../filter.js";
 import { unmetTerms } from "../node-matching.js";
 import { type ClaimUse, claimUsesOf } from "../volumes/claims.js";
-import { lateBindingOf } from "../volumes/late-binding.js";
+import { lateBindingOf, type Taken } from "../volumes/late-binding.js";
 import { affinityOf } from "../volumes/migration.js";
 
-type ClaimCheck = (node: Node, taken: Set<PersistentVolume>) => VolumeBindingBlocker | undefined;
+type ClaimCheck = (node: Node, taken: Taken) => VolumeBindingBlocker | undefined;
 
 const filter = "VolumeBinding";
 
@@ -52,14 +54,32 @@ function checkClaim(attempt: Attempt, { claim, claimName, isEphemeral }: ClaimUs
   return claim.isBound ? checkBound(attempt, claim) : checkUnbound(attempt, claim);
 }
 
-export function volumeBinding(attempt: Attempt): NodeCheck | undefined {
-  // The smallest claim chooses its volume first.
-  const checks = claimUsesOf(attempt.snapshot, attempt.pod)
+/** The smallest claim chooses its volume first. */
+function checksOf(attempt: Attempt): ClaimCheck[] {
+  return claimUsesOf(attempt.snapshot, attempt.pod)
     .sort((a, b) => Number((a.claim?.size ?? 0n) - (b.claim?.size ?? 0n)))
     .flatMap((use) => checkClaim(attempt, use) ?? []);
+}
+
+export function volumeBinding(attempt: Attempt): NodeCheck | undefined {
+  const checks = checksOf(attempt);
   if (checks.length === 0) return undefined;
   return (node) => {
-    const taken = new Set<PersistentVolume>();
+    const taken: Taken = new Map();
     return checks.flatMap((check) => check(node, taken) ?? []);
   };
+}
+
+/** What the scheduler changes for a pod that fits the node: it reserves a volume for each new claim, or has one made there. */
+export function reservationsFor(snapshot: Snapshot, pod: Pod, node: Node): (PersistentVolume | Claim)[] {
+  const unbound = claimUsesOf(snapshot, pod).flatMap(({ claim }) => (claim && !claim.isBound ? claim : []));
+  if (unbound.length === 0) return [];
+  const taken: Taken = new Map();
+  for (const check of checksOf({ snapshot, pod, noteGap: () => {}, canRelyOn: (kind) => snapshot.knows(kind) }))
+    check(node, taken);
+  const served = new Set(taken.values());
+  return [
+    ...[...taken].map(([volume, { namespace = "", name, uid }]) => ({ ...volume, claimRef: { namespace, name, uid } })),
+    ...unbound.filter((claim) => !served.has(claim)).map((claim) => ({ ...claim, selectedNode: node.name })),
+  ];
 }

@@ -9,8 +9,11 @@ import { indexByTopology } from "./by-topology.js";
 
 export type LateBindingFault = "other-node-selected" | "no-volume" | "topology-not-allowed" | "no-capacity";
 
-/** `taken` holds the volumes that the pod's other claims have on this node, and gains this claim's. */
-export type LateBinding = (node: Node, taken: Set<PersistentVolume>) => LateBindingFault | undefined;
+/** The existing volumes that a pod's claims have been given on one node. */
+export type Taken = Map<PersistentVolume, Claim>;
+
+/** `taken` holds the volumes of the pod's other claims, and gains this claim's. */
+export type LateBinding = (node: Node, taken: Taken) => LateBindingFault | undefined;
 
 const NO_PROVISIONER = "kubernetes.io/no-provisioner";
 /** Earlier API servers can store a volume's attributes class, but their schedulers do not read it. */
@@ -49,7 +52,7 @@ function isOnOffer(volume: PersistentVolume, claim: Claim): boolean {
 function existingVolumeFor(
   { snapshot }: Attempt,
   claim: Claim,
-): (node: Node, taken: ReadonlySet<PersistentVolume>) => PersistentVolume | undefined {
+): (node: Node, taken: Taken) => PersistentVolume | undefined {
   const comparesAttributes = minorVersionOf(snapshot) >= ATTRIBUTES_COMPARED_FROM;
   const suitable = snapshot.all("PersistentVolume").filter((volume) => couldHold(volume, claim, comparesAttributes));
   const reserved = suitable.find((volume) => isReservedFor(volume, claim));
@@ -100,7 +103,7 @@ export function lateBindingOf(attempt: Attempt, claim: Claim, storageClass: Stor
   return (node, taken) => {
     const volume = existing(node, taken);
     if (!volume) return provision(node, taken);
-    taken.add(volume);
+    taken.set(volume, claim);
     return undefined;
   };
 }
