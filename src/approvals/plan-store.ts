@@ -2,7 +2,7 @@ import type { Redis } from "ioredis";
 import { redisKey } from "../redis/keys.js";
 import type { AuditEntry } from "./audit.js";
 import type { Command, Ledger } from "./ledger.js";
-import { KEEP_MS, type Plan, planSchema } from "./plan.js";
+import { barredSince, KEEP_MS, type Plan, planSchema } from "./plan.js";
 
 /** A plan's next state, and the audit entries that are stored with it. */
 export interface Step {
@@ -21,6 +21,8 @@ export const INDEX = {
   work: (cluster: string): string => redisKey("plans", "work", cluster),
   /** By the time of the write, from the moment that it begins. */
   written: (cluster: string): string => redisKey("plans", "written", cluster),
+  /** By the start of their bar on making the change again. */
+  barring: (cluster: string): string => redisKey("plans", "barring", cluster),
 } as const;
 
 const planKey = (id: string): string => redisKey("plan", id);
@@ -44,8 +46,9 @@ export async function plansIn(
 
 /** The indexes expire too, so nothing is left of a cluster that is no longer served. */
 export async function trimIndexes(redis: Redis, cluster: string): Promise<void> {
-  await redis.zremrangebyscore(INDEX.written(cluster), "-inf", Date.now() - KEEP_MS);
-  await Promise.all([INDEX.written(cluster), INDEX.work(cluster)].map((index) => redis.pexpire(index, 2 * KEEP_MS)));
+  const histories = [INDEX.written(cluster), INDEX.barring(cluster)];
+  await Promise.all(histories.map((index) => redis.zremrangebyscore(index, "-inf", Date.now() - KEEP_MS)));
+  await Promise.all([...histories, INDEX.work(cluster)].map((index) => redis.pexpire(index, 2 * KEEP_MS)));
 }
 
 export function keepFor({ deadline = 0 }: Plan, now: number): number {
@@ -66,6 +69,7 @@ function storing(plan: Plan, now: number): Command[] {
     listed(INDEX.unannounced, plan.revision > 0 && now),
     listed(INDEX.work(cluster), needsWorker && (plan.apply.approvals.at(-1)?.at ?? now)),
     listed(INDEX.written(cluster), isWriting ? now : plan.appliedAt),
+    listed(INDEX.barring(cluster), barredSince(plan)),
   ];
 }
 

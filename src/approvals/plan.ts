@@ -5,7 +5,7 @@ import { refsSchema, remedySchema, taintSchema, textSchema } from "./schemas.js"
 
 /** An approval that no worker has acted on by then is void: the approver may have walked away. */
 export const START_WITHIN_MS = 5 * 60_000;
-/** For this long a change is watched, and is not offered again if something reverses it. */
+/** For this long a change is watched, and for this long after a reversal it is not offered again. */
 export const WATCH_MS = 60 * 60_000;
 /** A plan is kept this long after its last change or deadline, so that it can be refreshed. */
 export const KEEP_MS = 7 * 24 * 60 * 60_000;
@@ -19,6 +19,8 @@ const write = z.object({
   status: z.enum(["intended", "written", "unchanged", "refused", "unknown"]),
   /** The plan's `undoRound` when it was made. */
   round: z.number(),
+  /** When the intent was stored or, for an `unknown` write, when it was given up. */
+  at: z.number(),
   /** Exactly what was on the node, for Undo. */
   taint: taintSchema.optional(),
   /** Who had last written the field, and when, just before the patch. */
@@ -33,6 +35,15 @@ const operation = z.object({
   writes: z.array(write).readonly(),
   /** What the API server said, each time that a patch got no clear answer. */
   faults: z.array(z.string()).readonly(),
+});
+
+const reversal = z.object({
+  /** The nodes on which something else undid the change. */
+  nodes: z.array(z.string()).readonly(),
+  /** The others with that taint that its pods could use. */
+  alike: z.array(z.string()).readonly(),
+  /** When the thread was last told of one. */
+  at: z.number(),
 });
 
 const note = z.object({ tone: z.enum(["good", "warning", "undone"]), words: textSchema });
@@ -83,8 +94,7 @@ export const planSchema = z.object({
   watching: z.boolean(),
   /** What the Undo button says that it will do. */
   consequences: z.object({ staying: refsSchema, evicted: refsSchema }).optional(),
-  /** The nodes on which something else undid the change, and the others with that taint that its pods could use. */
-  reversal: z.object({ nodes: z.array(z.string()).readonly(), alike: z.array(z.string()).readonly() }).optional(),
+  reversal: reversal.optional(),
   /** What the thread has been told, in order. */
   notes: z.array(note).readonly(),
   successor: z.string().optional(),
@@ -117,6 +127,11 @@ export function nodesWith(plan: Plan, direction: Direction, ...statuses: Write["
 export function changedNodes(plan: Plan): string[] {
   const restored = [...nodesWith(plan, "undo", "written"), ...(plan.reversal?.nodes ?? [])];
   return nodesWith(plan, "apply", "written").filter((node) => !restored.includes(node));
+}
+
+/** When the bar on making the change again starts: at its reversal or, until one is noticed, at the write. */
+export function barredSince({ apply, appliedAt, reversal }: Plan): number | undefined {
+  return reversal?.at ?? appliedAt ?? apply.writes.find(({ status }) => status === "unknown")?.at;
 }
 
 export function identityOf({ remedy }: Plan, name: string): NodeIdentity {

@@ -6,7 +6,7 @@ import { matchesSelector } from "../snapshot/selector.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { keyOf } from "./change.js";
 import { matchesAny } from "./patterns.js";
-import { identityOf, nodesWith, type Plan } from "./plan.js";
+import { barredSince, identityOf, nodesWith, type Plan } from "./plan.js";
 
 type Objection = RemedyPolicy["objection"];
 
@@ -38,19 +38,22 @@ export function objectionToUndo(config: ApprovalsConfig, { remedy }: Plan, node:
  * noticed yet. What puts a taint back on one node is likely to do so on the next.
  */
 function repeating(plan: Plan, now: number, snapshot: Snapshot | undefined): Objection {
-  const { remedy, reversal, appliedAt = now } = plan;
+  const { remedy, reversal, appliedAt = barredSince(plan) ?? now } = plan;
   const undone = nodesWith(plan, "undo", "written");
   const isSameNode = (name: string): boolean => {
     const node = snapshot?.get("Node", name);
     return !node || node.uid === identityOf(plan, name).uid;
   };
   const changed = nodesWith(plan, "apply", "written").filter((name) => !undone.includes(name) && isSameNode(name));
-  const barred = new Set([...changed, ...(reversal?.alike ?? [])]);
+  const doubtful = nodesWith(plan, "apply", "unknown").filter(isSameNode);
+  const barred = new Set([...changed, ...doubtful, ...(reversal?.alike ?? [])]);
   return (change, node) => {
     const isSame = change.action === remedy.action && keyOf(change) === keyOf(remedy);
     if (!isSame || change.taint?.effect !== remedy.taint?.effect || !barred.has(node.name)) return undefined;
+    const ago = `${formatDuration(now - appliedAt)} ago`;
+    if (doubtful.includes(node.name)) return `this change was interrupted ${ago}, and something may have reversed it`;
     const where = changed.includes(node.name) ? "" : " on another node";
-    return `this change was made${where} ${formatDuration(now - appliedAt)} ago, and something reversed it`;
+    return `this change was made${where} ${ago}, and something reversed it`;
   };
 }
 
@@ -61,8 +64,8 @@ export function remedyPolicy(
   now: number,
   snapshot?: Snapshot,
 ): RemedyPolicy {
-  const applied = recent.filter(({ appliedAt }) => appliedAt !== undefined);
-  const objections = [configured(config), ...applied.map((plan) => repeating(plan, now, snapshot))];
+  const barring = recent.filter((plan) => barredSince(plan) !== undefined);
+  const objections = [configured(config), ...barring.map((plan) => repeating(plan, now, snapshot))];
   return {
     maxNodes: config.maxNodes,
     objection: (change, node) => objections.map((objection) => objection(change, node)).find(Boolean),

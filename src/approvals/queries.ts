@@ -1,6 +1,6 @@
 import type { Redis } from "ioredis";
 import { type ObjectRef, refKey } from "../snapshot/object-ref.js";
-import { approversOf, changedNodes, nodesWith, type Plan } from "./plan.js";
+import { approversOf, changedNodes, nodesWith, type Plan, WATCH_MS } from "./plan.js";
 import { INDEX, plansIn } from "./plan-store.js";
 
 interface Mended {
@@ -26,4 +26,9 @@ export async function approversOfFix(redis: Redis, mended: Mended): Promise<stri
   const plans = await plansIn(redis, INDEX.written(mended.cluster), { from: mended.since });
   const fixes = plans.filter((plan) => couldHaveMended(plan, mended));
   return [...new Set(fixes.flatMap((plan) => approversOf(plan, "apply")))];
+}
+
+/** The plans whose change may not be made again yet. */
+export function barringPlans(redis: Redis, cluster: string, now: number): Promise<Plan[]> {
+  return plansIn(redis, INDEX.barring(cluster), { from: now - WATCH_MS });
 }

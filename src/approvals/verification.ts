@@ -124,7 +124,7 @@ function reversal(snapshot: Snapshot, plan: Plan, nodes: readonly string[]): Ste
   const next: Plan = {
     ...plan,
     outcome: "reversed",
-    reversal: { nodes: [...(plan.reversal?.nodes ?? []), ...nodes], alike },
+    reversal: { nodes: [...(plan.reversal?.nodes ?? []), ...nodes], alike, at: Date.now() },
   };
   return {
     plan: withNote({ ...next, watching: changedNodes(next).length > 0 }, "warning", words),

@@ -69,6 +69,7 @@ export async function writeNode(bench: Workbench, plan: Plan, direction: Directi
     node: name,
     status: "intended",
     round: plan.undoRound,
+    at: Date.now(),
     taint: node && plan.remedy.taint && taintLike(node, plan.remedy.taint),
     lastWriter: lastWriterOf(node, plan),
   };
@@ -99,5 +100,5 @@ export async function settleIntent(bench: Workbench, plan: Plan, direction: Dire
   }
   if (isSameNode && lastWriterOf(node, plan) === intent.lastWriter) return withWrite(plan, direction, intent.node);
   const why = text`The write to ${nodeNames([intent.node])} was interrupted, and something else has changed the node since. The change is not in force there, and was not tried again.`;
-  return record(bench, plan, direction, { ...intent, status: "unknown", why });
+  return record(bench, plan, direction, { ...intent, status: "unknown", at: Date.now(), why });
 }

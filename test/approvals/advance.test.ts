@@ -4,7 +4,7 @@ import { decide } from "../../src/approvals/clicks.js";
 import { pause } from "../../src/approvals/pauses.js";
 import { INDEX, PlanConflict, type Step, trimIndexes } from "../../src/approvals/plan-store.js";
 import { approversOfFix } from "../../src/approvals/queries.js";
-import { podIn } from "../support/objects.js";
+import { nodeIn, podIn } from "../support/objects.js";
 import { startMemoryRedis } from "../support/redis.js";
 import { clickOf } from "./plans.js";
 import { POD, stageOn, TAINT } from "./stage.js";
@@ -101,6 +101,44 @@ describe("an approved plan writes nothing", () => {
   });
 });
 
+describe("a removal that was reversed is not offered again", () => {
+  const wait = (minutes: number) => vi.setSystemTime(Date.now() + minutes * 60_000);
+  const objection = async ({ bench, cluster }: ReturnType<typeof stage>) =>
+    (await bench.engineOptions()).policy.objection(
+      { action: "remove-taint", taint: TAINT },
+      nodeIn(cluster.snapshot, "worker-1"),
+    );
+
+  test("for an hour from the reversal", async () => {
+    const scene = stage();
+    await scene.approved();
+    await scene.run();
+    wait(55);
+    scene.setTaints([TAINT], "pool-controller");
+    await scene.run(1);
+    wait(59);
+    expect(await objection(scene)).toContain("something reversed it");
+    wait(2);
+    expect(await objection(scene)).toBeUndefined();
+  });
+
+  test("by Refresh, where the write was interrupted and may have been reversed", async () => {
+    const scene = stage();
+    const id = await scene.approved();
+    scene.world.diesAt = 4;
+    await scene.run(1, false);
+    wait(90);
+    scene.setTaints([TAINT], "pool-controller");
+    await scene.run(1);
+    await scene.click(id, "refresh");
+    await scene.run(1);
+    expect(await scene.store.read(id)).toMatchObject({ state: "stale" });
+    expect(await scene.said(id)).toMatch(/not allowed now.*may have reversed it/);
+    wait(61);
+    expect(await objection(scene)).toBeUndefined();
+  });
+});
+
 describe("a change is not called verified", () => {
   test("where the pods that waited are gone", async () => {
     const { approved, run, cluster, said, count } = stage();
@@ -159,7 +197,7 @@ describe("the record", () => {
     await run();
     await Promise.all([trimAudit(redis.client, "prod", 3_600_000), trimIndexes(redis.client, "prod")]);
     const keys = await redis.client.keys("*prod*");
-    expect(keys).toHaveLength(3);
+    expect(keys).toHaveLength(4);
     for (const key of keys) expect(await redis.client.pttl(key)).toBeGreaterThan(0);
   });
 

@@ -37,7 +37,7 @@ export function planOf(remedy = remedyOf(), config = configOf()): Plan {
 
 /** Written to all of its nodes at time 1000, and verified. */
 export function appliedOf(plan = planOf()): Plan {
-  const writes = plan.remedy.nodes.map((node) => ({ node, status: "written" as const, round: 0 }));
+  const writes = plan.remedy.nodes.map((node) => ({ node, status: "written" as const, round: 0, at: 1000 }));
   return {
     ...plan,
     state: "applied",

@@ -61,7 +61,7 @@ describe("a change that was just made", () => {
   });
 
   test("once reversed, bars the other nodes that carried the taint", () => {
-    const reversed = { ...applied, reversal: { nodes: ["worker-1"], alike: ["worker-1", "worker-2"] } };
+    const reversed = { ...applied, reversal: { nodes: ["worker-1"], alike: ["worker-1", "worker-2"], at: 5000 } };
     expect(objection(reversed, "worker-2")).toMatch(/on another node.*reversed/);
   });
 

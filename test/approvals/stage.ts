@@ -6,7 +6,9 @@ import { isAfter } from "../../src/approvals/change.js";
 import { type Click, decide } from "../../src/approvals/clicks.js";
 import { Ledger } from "../../src/approvals/ledger.js";
 import { PlanStore, type Step } from "../../src/approvals/plan-store.js";
+import { remedyPolicy } from "../../src/approvals/policy.js";
 import { propose } from "../../src/approvals/proposal.js";
+import { barringPlans } from "../../src/approvals/queries.js";
 import type { Cluster } from "../../src/cluster/cluster.js";
 import type { NodeEdit, NodeIdentity, WriteOutcome } from "../../src/cluster/node-writer.js";
 import { render } from "../../src/diagnosis/text.js";
@@ -74,7 +76,10 @@ export function stageOn(redis: Redis, { nodes = 1, spec = { taints: [TAINT] } as
   const ledger = new Ledger(redis, (entry) => world.audit.push(entry));
   const store = new PlanStore(ledger);
   const dying = Object.assign(new PlanStore(ledger), { commit: mortal((each: Step) => store.commit(each)) });
-  const engineOptions = async () => ({ now: Date.now() });
+  const engineOptions = async () => {
+    const now = Date.now();
+    return { now, policy: remedyPolicy(bench.config, await barringPlans(redis, "prod", now), now, snapshot) };
+  };
   const bench = { store: dying, cluster, config: configOf(), lost: new AbortController().signal, engineOptions };
   const remedy = explain(snapshot, POD, { now: Date.now() }).remedies.find(({ action }) => action !== "manual");
 

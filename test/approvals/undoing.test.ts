@@ -1,5 +1,4 @@
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { remedyPolicy } from "../../src/approvals/policy.js";
 import { startMemoryRedis } from "../support/redis.js";
 import { configOf } from "./plans.js";
 import { stageOn } from "./stage.js";
@@ -17,9 +16,7 @@ async function undoUnder(section: object, options?: Parameters<typeof stageOn>[1
   const scene = stageOn(redis.client, options);
   const id = await scene.approved();
   await scene.run();
-  const config = configOf(section);
-  const policy = remedyPolicy(config, [await scene.store.read(id)], Date.now());
-  Object.assign(scene.bench, { config, engineOptions: async () => ({ now: Date.now(), policy }) });
+  scene.bench.config = configOf(section);
   await scene.click(id, "undo");
   await scene.run();
   return { ...scene, id };

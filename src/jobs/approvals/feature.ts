@@ -1,9 +1,9 @@
 import { Counter } from "prom-client";
 import type { MembersOf } from "../../approvals/authority.js";
 import { Ledger } from "../../approvals/ledger.js";
-import { WATCH_MS } from "../../approvals/plan.js";
-import { INDEX, PlanStore, plansIn } from "../../approvals/plan-store.js";
+import { PlanStore } from "../../approvals/plan-store.js";
 import { remedyPolicy } from "../../approvals/policy.js";
+import { barringPlans } from "../../approvals/queries.js";
 import type { Feature, Platform } from "../../bot/feature.js";
 import { render } from "../../diagnosis/text.js";
 import { groupMembers } from "../../slack/approvals/groups.js";
@@ -49,7 +49,7 @@ export function approvalsFeature(platform: Platform): Feature {
     ],
     offer: (remedy, request) => offer(office, remedy, request),
     async remedyPolicy({ name, snapshot }) {
-      const recent = await plansIn(redis, INDEX.written(name), { from: Date.now() - WATCH_MS });
+      const recent = await barringPlans(redis, name, Date.now());
       return remedyPolicy(config.approvals, recent, Date.now(), snapshot);
     },
   };

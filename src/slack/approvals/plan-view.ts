@@ -51,6 +51,7 @@ function signed(verb: string, signatures: readonly (Signature | undefined)[]): s
 function statusOf(plan: Plan): string[] {
   const written = nodesWith(plan, "apply", "written");
   const only = written.length < plan.remedy.nodes.length ? `, on ${mrkdwn(nodeNames(written))} only` : "";
+  const isBarred = nodesWith(plan, "apply", "unknown").length > 0;
   const statuses: Record<Plan["state"], string[]> = {
     proposed: plan.apply.approvals.length > 0 ? ["⏳ A second approver is needed."] : [],
     applying: ["⏳ Checking the cluster again, and applying."],
@@ -60,7 +61,7 @@ function statusOf(plan: Plan): string[] {
     dismissed: signed("Dismissed", [plan.closedBy]),
     expired: ["⌛ This plan has expired. Refresh checks the cluster and offers it again."],
     stale: ["🚫 Not applied: the plan is out of date. The reason is below."],
-    failed: ["🚫 Not applied: the reason is below. Refresh offers it again."],
+    failed: [`🚫 Not applied: the reason is below. Refresh ${isBarred ? "checks the cluster" : "offers it"} again.`],
     refreshing: ["⏳ Checking the cluster again."],
     superseded: signed("Refreshed", [plan.closedBy]).map((line) => `${line} The new plan is below.`),
   };
