@@ -7,6 +7,11 @@ import { approversOf, type Direction, identityOf, type Plan, type Write } from "
 import { commandOf } from "./wording.js";
 import type { Workbench } from "./workbench.js";
 
+/** How long after its intent a patch may be sent, or be held by the API server. */
+const PATCH_WITHIN_MS = 15_000;
+/** Allows for the workers' clocks to differ, and for a patch that is being stored just as its time ends. */
+const MARGIN_MS = 3_000;
+
 const NO_WRITER: WriteOutcome = { result: "changed", detail: "the cluster is a saved file" };
 
 function withWrite(plan: Plan, direction: Direction, node: string, write?: Write): Plan {
@@ -64,6 +69,7 @@ function resultOf(intent: Write, command: string, outcome: Exclude<WriteOutcome,
 
 /** Stores the intent, sends one guarded patch, and stores the result. With no clear answer, the intent stands. */
 export async function writeNode(bench: Workbench, plan: Plan, direction: Direction, name: string): Promise<Plan> {
+  bench.lost.throwIfAborted();
   const node = bench.cluster.snapshot.get("Node", name);
   const intent: Write = {
     node: name,
@@ -74,9 +80,9 @@ export async function writeNode(bench: Workbench, plan: Plan, direction: Directi
     lastWriter: lastWriterOf(node, plan),
   };
   const intending = await record(bench, plan, direction, intent);
-  bench.lost.throwIfAborted();
+  const limits = { until: intent.at + PATCH_WITHIN_MS, lost: bench.lost };
   const outcome =
-    (await bench.cluster.writer?.edit(identityOf(plan, name), editFor(plan, direction, name))) ?? NO_WRITER;
+    (await bench.cluster.writer?.edit(identityOf(plan, name), editFor(plan, direction, name), limits)) ?? NO_WRITER;
   if (outcome.result !== "unknown") {
     return record(bench, intending, direction, resultOf(intent, commandOf(plan.remedy, direction, [name]), outcome));
   }
@@ -85,12 +91,15 @@ export async function writeNode(bench: Workbench, plan: Plan, direction: Directi
 }
 
 /**
- * Finds out from the node what became of a patch whose answer was never stored. It is sent again only if nobody
- * has written the field since: otherwise it may have worked and been reversed. Rejects if the node cannot be read.
+ * Finds out from the node what became of a patch whose answer was never stored. The intent stands for as long as
+ * the patch could still land. It is then sent again only if nobody has written the field since: otherwise it may
+ * have worked and been reversed. Rejects if the node cannot be read.
  */
 export async function settleIntent(bench: Workbench, plan: Plan, direction: Direction): Promise<Plan> {
   const intent = plan[direction].writes.find(({ status }) => status === "intended");
   if (!intent) return plan;
+  // Taken before the read, since the patch could land just after it.
+  const mayYetLand = Date.now() < intent.at + PATCH_WITHIN_MS + MARGIN_MS;
   await bench.cluster.refresh([intent.node]);
   const node = bench.cluster.snapshot.get("Node", intent.node);
   const isSameNode = node?.uid === identityOf(plan, intent.node).uid;
@@ -98,6 +107,7 @@ export async function settleIntent(bench: Workbench, plan: Plan, direction: Dire
     const why = text`Confirmed by reading the node after an interruption.`;
     return record(bench, plan, direction, { ...intent, status: "written", why });
   }
+  if (isSameNode && mayYetLand) return plan;
   if (isSameNode && lastWriterOf(node, plan) === intent.lastWriter) return withWrite(plan, direction, intent.node);
   const why = text`The write to ${nodeNames([intent.node])} was interrupted, and something else has changed the node since. The change is not in force there, and was not tried again.`;
   return record(bench, plan, direction, { ...intent, status: "unknown", at: Date.now(), why });

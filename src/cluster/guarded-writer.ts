@@ -3,13 +3,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ApiClient } from "./api-client.js";
 import { ApiError, hasStatus, messageOf } from "./api-error.js";
 import { type NodePatch, patchFor, storedNode } from "./node-patch.js";
-import type { NodeEdit, NodeIdentity, NodeWriter, WriteOutcome } from "./node-writer.js";
+import type { EditOptions, NodeEdit, NodeIdentity, NodeWriter, WriteOutcome } from "./node-writer.js";
 
 const MANAGER = "why-pending";
 const MAX_TRIES = 12;
 const PAUSE = 50;
 const MAX_EVENT_MESSAGE = 1000;
 const GONE: WriteOutcome = { result: "changed", detail: "the node no longer exists" };
+const LEASE_LOST: WriteOutcome = { result: "unknown", detail: "The worker lost touch with Redis before its patch." };
+const TOO_LATE: WriteOutcome = { result: "unknown", detail: "The API server was too slow to leave time for a patch." };
 
 function refusalIn(error: unknown): WriteOutcome | undefined {
   if (!(error instanceof ApiError) || error.status === undefined) return undefined;
@@ -34,15 +36,22 @@ export class GuardedWriter implements NodeWriter {
   constructor(private readonly api: ApiClient) {}
 
   /** Reads, decides and patches; after a failed guard, it reads and decides again. */
-  async edit(node: NodeIdentity, edit: NodeEdit, { dryRun = false } = {}): Promise<WriteOutcome> {
+  async edit(
+    node: NodeIdentity,
+    edit: NodeEdit,
+    { dryRun = false, until, lost }: EditOptions = {},
+  ): Promise<WriteOutcome> {
     const path = `${nodePath(node.name)}?fieldManager=${MANAGER}${dryRun ? "&dryRun=All" : ""}`;
     let failure: unknown;
     for (let tries = 0; ; tries++) {
       const patch = await this.#decide(node, edit);
       if ("result" in patch) return patch;
       if (tries >= MAX_TRIES) return this.#giveUp(failure);
+      const deadline = until === undefined ? undefined : until - Date.now();
+      if (lost?.aborted) return LEASE_LOST;
+      if (deadline !== undefined && deadline <= 0) return TOO_LATE;
       try {
-        await this.api.send("PATCH", path, patch.operations);
+        await this.api.send("PATCH", deadline ? `${path}&timeout=${deadline}ms` : path, patch.operations, { deadline });
         return written(patch);
       } catch (error) {
         const refusal = refusalIn(error);

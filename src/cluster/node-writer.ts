@@ -17,13 +17,21 @@ export type WriteOutcome =
   | { readonly result: "changed"; readonly detail: string }
   /** RBAC or admission said no. `detail` quotes it. */
   | { readonly result: "refused"; readonly by: "rbac" | "admission"; readonly detail: string }
-  /** The API server did not answer, and a read could not tell whether the write happened. */
+  /** No patch is known to have been made or refused. One may have been reversed, or may yet land. */
   | { readonly result: "unknown"; readonly detail: string };
+
+export interface EditOptions {
+  readonly dryRun?: boolean;
+  /** The time after which no patch is sent, and at which the API server is told to drop one that it still holds. */
+  readonly until?: number;
+  /** Once it aborts, no further patch is sent. One that is on its way is heard out. */
+  readonly lost?: AbortSignal;
+}
 
 /** The only way in which the bot changes a cluster. */
 export interface NodeWriter {
   /** One guarded JSON Patch that touches only that taint, or the cordon, on that very node. */
-  edit(node: NodeIdentity, edit: NodeEdit, options?: { readonly dryRun?: boolean }): Promise<WriteOutcome>;
+  edit(node: NodeIdentity, edit: NodeEdit, options?: EditOptions): Promise<WriteOutcome>;
   /** Leaves an Event on the node. The same `id` never makes a second one. */
   recordEvent(
     node: NodeIdentity,

@@ -2,6 +2,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vite
 import { type AuditEntry, recentEntries, trimAudit } from "../../src/approvals/audit.js";
 import { decide } from "../../src/approvals/clicks.js";
 import { pause } from "../../src/approvals/pauses.js";
+import { offersUndo } from "../../src/approvals/plan.js";
 import { INDEX, PlanConflict, type Step, trimIndexes } from "../../src/approvals/plan-store.js";
 import { approversOfFix } from "../../src/approvals/queries.js";
 import { nodeIn, podIn } from "../support/objects.js";
@@ -21,13 +22,15 @@ const stage = () => stageOn(redis.client);
 
 /** Before and after each of: the intent, the patch, its record, the conclusion and the verdict. */
 const STEPS = Array.from({ length: 10 }, (_, index) => index + 1);
+/** Enough passes to wait out a patch that got no answer, and then to finish. */
+const PAST_A_PATCH = 10;
 
 describe("a worker that dies", () => {
   test.each(STEPS)("at step %i leaves one change and one record, with a rival plan waiting", async (diesAt) => {
     const { world, approved, run, count, store } = stage();
     const ids = [await approved("one"), await approved("two")];
     world.diesAt = diesAt;
-    await run();
+    await run(PAST_A_PATCH);
     expect(world.steps).toBeGreaterThanOrEqual(diesAt);
     expect([world.edits.length, world.events.size, count("written"), count("verified"), count("stale")]).toEqual([
       1, 1, 1, 1, 1,
@@ -44,7 +47,7 @@ describe("a worker that dies", () => {
     await run();
     await click(id, "undo");
     Object.assign(world, { steps: 0, diesAt });
-    await run();
+    await run(PAST_A_PATCH);
     expect(world.steps).toBeGreaterThanOrEqual(diesAt);
     expect(world.edits.slice(1)).toEqual([{ type: "add-taint", taint: TAINT }]);
     expect([count("undone"), count("reversed"), await redis.client.zcard(INDEX.work("prod"))]).toEqual([1, 0, 0]);
@@ -57,9 +60,29 @@ describe("a worker that dies", () => {
     await run(1);
     setTaints([TAINT], "pool-controller");
     cluster.snapshot.put({ ...podIn(cluster.snapshot, "web"), nodeName: "" });
-    await run();
+    await run(PAST_A_PATCH);
     expect(world.edits).toHaveLength(1);
     expect(await said(id)).toMatch(/^The write to `worker-1` was interrupted/);
+  });
+});
+
+describe("a patch that is still on its way when another worker takes over", () => {
+  const OTHER = { key: "other", effect: "PreferNoSchedule" };
+
+  test.each<[string, (scene: ReturnType<typeof stage>) => unknown]>([
+    ["the pod has gone", ({ cluster }) => cluster.snapshot.remove(podIn(cluster.snapshot, "web"))],
+    ["someone has added another taint", ({ setTaints }) => setTaints([TAINT, OTHER], "someone")],
+  ])("is recorded when it lands, though %s", async (_, change) => {
+    const scene = stage();
+    const id = await scene.approved();
+    scene.world.diesAt = 3;
+    await scene.run(1);
+    change(scene);
+    await scene.run(3);
+    scene.setTaints([], "why-pending");
+    await scene.run();
+    expect([scene.world.edits, scene.count("written"), scene.world.events.size]).toEqual([[], 1, 1]);
+    expect(offersUndo(await scene.store.read(id))).toBe(true);
   });
 });
 
@@ -95,7 +118,7 @@ describe("an approved plan writes nothing", () => {
     const scene = stage();
     const id = await scene.approved();
     await change(scene);
-    await scene.run(5);
+    await scene.run(3 * PAST_A_PATCH);
     expect([scene.world.edits, scene.count("written"), scene.count("failed")]).toEqual([[], 0, 1]);
     expect(await scene.said(id)).toMatch(new RegExp(`^Nothing was changed.*${why.source}`));
   });

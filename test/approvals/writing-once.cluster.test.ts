@@ -205,6 +205,19 @@ describe("other writers", () => {
     expect(lab.slack.messages.filter((each) => hasButton(each, "approve"))).toEqual([]);
   });
 
+  test("a controller that puts the taint back while the patch's reply is lost is not fought", async () => {
+    await lab.stage("fought");
+    const { plan } = await lab.ask("deploy/web fought");
+    lab.turnstile.traps.push({
+      call: /^PATCH/,
+      when: "after",
+      run: () => lab.setTaints("fought-1", [MAINTENANCE], "pool-controller").then(() => "drop"),
+    });
+    await lab.press(plan, "approve");
+    await lab.told(plan, /was interrupted.*not tried again/);
+    expect([lab.turnstile.writesTo("fought-1"), await lab.taintsOf("fought-1")]).toEqual([1, [MAINTENANCE]]);
+  });
+
   test("a pod that loses its room to another is said to still wait, and why", async () => {
     await lab.stage("robbed");
     const { plan } = await lab.ask("deploy/web robbed");

@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { ApiClient } from "../../src/cluster/api-client.js";
 import { GuardedWriter } from "../../src/cluster/guarded-writer.js";
+import type { EditOptions } from "../../src/cluster/node-writer.js";
 import { type Call, FakeApi, fail } from "./fake-api.js";
 import { rawNode } from "./raw-objects.js";
 
@@ -8,7 +9,8 @@ const taint = { key: "maintenance", effect: "NoSchedule" };
 let api: FakeApi;
 let client: ApiClient;
 
-const remove = () => new GuardedWriter(client).edit({ name: "n", uid: "uid-n" }, { type: "remove-taint", taint });
+const remove = (options?: EditOptions) =>
+  new GuardedWriter(client).edit({ name: "n", uid: "uid-n" }, { type: "remove-taint", taint }, options);
 const patches = () => api.calls.filter(({ method }) => method === "PATCH");
 
 beforeEach(async () => {
@@ -36,4 +38,20 @@ it("does not say that nothing was written if a reply is lost and the taint has a
     return method === "PATCH" && Boolean(response.destroy());
   };
   expect((await remove()).result).toBe("unknown");
+});
+
+it("does not try again after a failed guard once the lease is lost", async () => {
+  const lease = new AbortController();
+  api.intercept = (call) => {
+    if (call.method === "PATCH") lease.abort();
+    return call.method === "PATCH" && fail(call, 422);
+  };
+  expect([(await remove({ lost: lease.signal })).result, patches().length]).toEqual(["unknown", 1]);
+});
+
+it("sends no patch after its deadline, and tells the server of the deadline before it", async () => {
+  api.intercept = ({ method, response }) => method === "PATCH" && Boolean(response.end("{}"));
+  expect([(await remove({ until: Date.now() })).result, patches().length]).toEqual(["unknown", 0]);
+  expect((await remove({ until: Date.now() + 50_000 })).result).toBe("written");
+  expect(patches()[0].query.get("timeout")).toMatch(/^\d{1,5}ms$/);
 });
