@@ -1,4 +1,5 @@
-import type { Redis } from "ioredis";
+import { type Redis, ReplyError } from "ioredis";
+import { messageOf } from "../cluster/api-error.js";
 import { type AuditEntry, auditKey } from "./audit.js";
 
 export type Command = readonly [name: string, key: string, ...rest: (string | number)[]];
@@ -20,12 +21,15 @@ for index = 2, #KEYS do
 end
 return 1`;
 
+/** Redis gave no answer, so the step may have been stored, or may yet be. The message is that of the cause. */
+export class Unconfirmed extends Error {}
+
 /** Stores audit entries and the changes that they describe as one step, the entries first. */
 export class Ledger {
   constructor(
     readonly redis: Redis,
-    /** Hears each entry once it is stored: for the log and the metric. */
-    private readonly onRecorded: (entry: AuditEntry) => void,
+    /** Hears each entry once it is stored, or may have been: for the log and the metric. */
+    private readonly onRecorded: (entry: AuditEntry, isConfirmed: boolean) => void,
   ) {}
 
   /** False where the guard did not hold, and nothing was stored. */
@@ -37,8 +41,14 @@ export class Ledger {
     const keys = [guard?.key ?? "", ...commands.map(([, key]) => key)];
     const values = commands.flatMap(([name, , ...rest]) => [rest.length, name, ...rest]);
     const condition = guard ? ["guarded", guard.holds] : ["", ""];
-    if ((await this.redis.eval(GUARDED_COMMANDS, keys.length, ...keys, ...condition, ...values)) !== 1) return false;
-    for (const entry of entries) this.onRecorded(entry);
+    try {
+      if ((await this.redis.eval(GUARDED_COMMANDS, keys.length, ...keys, ...condition, ...values)) !== 1) return false;
+    } catch (error) {
+      if (error instanceof ReplyError) throw error;
+      for (const entry of entries) this.onRecorded(entry, false);
+      throw new Unconfirmed(messageOf(error), { cause: error });
+    }
+    for (const entry of entries) this.onRecorded(entry, true);
     return true;
   }
 }

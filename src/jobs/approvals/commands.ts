@@ -1,11 +1,12 @@
 import { type AuditEntry, recentEntries } from "../../approvals/audit.js";
 import { approversFor } from "../../approvals/authority.js";
+import { Unconfirmed } from "../../approvals/ledger.js";
 import { pause, pauseOf, resume } from "../../approvals/pauses.js";
 import type { Request } from "../../bot/feature.js";
 import { code, series, text } from "../../diagnosis/text.js";
 import { formatDuration } from "../../diagnosis/words.js";
 import { auditView, isListed, isRoutine, LISTED_AT_MOST, ROUTINE_AT_MOST } from "../../slack/approvals/audit-view.js";
-import { fromElsewhere, said } from "../../slack/approvals/refusals.js";
+import { fromElsewhere, said, unconfirmedCommand } from "../../slack/approvals/refusals.js";
 import { seesCluster } from "../../slack/audience.js";
 import type { CommandOf } from "../../slack/grammar/command.js";
 import { spellDuration } from "../../slack/grammar/duration.js";
@@ -52,16 +53,29 @@ async function tellChannel({ platform }: Office, request: Request, escaped: stri
   });
 }
 
+/** Resolves with nothing, having said so, where it is not known whether the order was stored. */
+async function confirmed<Result>(request: Request, storing: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await storing;
+  } catch (error) {
+    if (!(error instanceof Unconfirmed)) throw error;
+    request.log.error({ err: error }, "Redis did not say whether it stored a command");
+    await request.reply(unconfirmedCommand(request.slashCommand));
+    return undefined;
+  }
+}
+
 export async function pauseCommand(office: Office, command: CommandOf<"pause">, request: Request): Promise<void> {
   const clusters = request.clusters(command.cluster);
   const [cluster] = clusters;
   if (!cluster || clusters.length > 1) return askWhich(request, `pause ${spellDuration(command.durationMs)}`, clusters);
   if (!(await isAllowed(office, "pause", cluster, request))) return;
   const order = { cluster, user: request.user, channel: request.channel, at: Date.now() };
-  const { until } = await pause(office.store.ledger, order, command.durationMs);
+  const stored = await confirmed(request, pause(office.store.ledger, order, command.durationMs));
+  if (!stored) return;
   const what = mrkdwn(text`paused ${code(cluster)} for ${formatDuration(command.durationMs)}`);
   const early = mrkdwn([code(`${request.slashCommand} resume --cluster ${cluster}`)]);
-  const rest = `There will be no alerts and no changes until ${dateTime(until)}; questions are still answered. ${early} ends it early.`;
+  const rest = `There will be no alerts and no changes until ${dateTime(stored.until)}; questions are still answered. ${early} ends it early.`;
   await tellChannel(office, request, `⏸️ ${mentionUser(request.user)} ${what}. ${rest}`);
 }
 
@@ -75,7 +89,9 @@ export async function resumeCommand(office: Office, command: CommandOf<"resume">
   if (paused.length > 1) return askWhich(request, "resume", paused);
   if (!(await isAllowed(office, "resume", cluster, request))) return;
   const order = { cluster, user: request.user, channel: request.channel, at: Date.now() };
-  if (!(await resume(office.store.ledger, order))) return request.reply(none);
+  const wasPaused = await confirmed(request, resume(office.store.ledger, order));
+  if (wasPaused === undefined) return;
+  if (!wasPaused) return request.reply(none);
   const what = mrkdwn(text`resumed ${code(cluster)}. Alerts and changes are back on.`);
   await tellChannel(office, request, `▶️ ${mentionUser(request.user)} ${what}`);
 }

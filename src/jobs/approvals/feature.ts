@@ -15,7 +15,7 @@ import { ADVANCE_PLANS } from "./office.js";
 import { onPlanClick } from "./pressing.js";
 import { advancePlans, forgetTheOld, keepTime } from "./upkeep.js";
 
-function openLedger({ redis, log, metrics }: Platform): Ledger {
+export function openLedger({ redis, log, metrics }: Platform): Ledger {
   const total = new Counter({
     name: "why_pending_approvals_total",
     help: "Entries in the audit record, by event.",
@@ -24,8 +24,10 @@ function openLedger({ redis, log, metrics }: Platform): Ledger {
   });
   // The record reaches the log whatever its level.
   const auditLog = log.child({}, { level: "info" });
-  return new Ledger(redis, (entry) => {
-    auditLog.info({ audit: { ...entry, detail: entry.detail && render(entry.detail) } }, `audit: ${entry.event}`);
+  return new Ledger(redis, (entry, isConfirmed) => {
+    const audit = { ...entry, detail: entry.detail && render(entry.detail) };
+    if (!isConfirmed) return auditLog.warn({ audit, unconfirmed: true }, `audit: ${entry.event} (unconfirmed)`);
+    auditLog.info({ audit }, `audit: ${entry.event}`);
     if (entry.event !== "writing") total.inc({ cluster: entry.cluster, outcome: entry.event });
   });
 }

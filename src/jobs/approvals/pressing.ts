@@ -2,6 +2,7 @@ import { ReplyError } from "ioredis";
 import { entryFor } from "../../approvals/audit.js";
 import { approvalsNeeded } from "../../approvals/authority.js";
 import { type Click, decide } from "../../approvals/clicks.js";
+import { Unconfirmed } from "../../approvals/ledger.js";
 import { pauseOf } from "../../approvals/pauses.js";
 import { approversOf, type Plan, START_WITHIN_MS } from "../../approvals/plan.js";
 import { PlanConflict } from "../../approvals/plan-store.js";
@@ -15,6 +16,7 @@ import {
   outsideLimit,
   type Refusal,
   rebuffed,
+  UNCONFIRMED_CLICK,
   UNKNOWN_PLAN,
   UNSEEN,
   unrecorded,
@@ -88,7 +90,10 @@ async function act(office: Office, plan: Plan, click: PlanClick, request: Reques
   try {
     return await hasten(office, await office.store.commit(step), request);
   } catch (error) {
-    // Any other fault, such as a lost connection, leaves it open whether the click was stored.
+    if (error instanceof Unconfirmed) {
+      request.log.error({ err: error, plan: plan.id }, "Redis did not say whether it stored a click");
+      return UNCONFIRMED_CLICK;
+    }
     if (error instanceof ReplyError) {
       request.log.error({ err: error, plan: plan.id }, "Redis refused to store a click");
       return unrecorded(messageOf(error));

@@ -81,6 +81,15 @@ export function unrecorded(redisError: string): Message {
   return said(mrkdwn(words));
 }
 
+export const UNCONFIRMED_CLICK: Message = said(
+  "Redis did not answer, so your click may have been recorded, and may still take effect. Watch the plan's thread. If the plan has not changed in a minute, press the button again.",
+);
+
+export function unconfirmedCommand(slashCommand: string): Message {
+  const words = text`Redis did not answer, so your command may have been recorded. ${code(`${slashCommand} audit`)} shows whether it was.`;
+  return said(mrkdwn(words));
+}
+
 const SPENT: Record<Plan["state"], string> = {
   proposed: "has not been applied",
   applying: "is already approved, and is being applied",

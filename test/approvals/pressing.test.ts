@@ -1,0 +1,91 @@
+import type { Redis } from "ioredis";
+import { pino } from "pino";
+import { Registry } from "prom-client";
+import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { pauseOf } from "../../src/approvals/pauses.js";
+import type { Plan } from "../../src/approvals/plan.js";
+import { PlanStore } from "../../src/approvals/plan-store.js";
+import type { Desk, Platform, Request } from "../../src/bot/feature.js";
+import { pauseCommand } from "../../src/jobs/approvals/commands.js";
+import { openLedger } from "../../src/jobs/approvals/feature.js";
+import { onPlanClick } from "../../src/jobs/approvals/pressing.js";
+import type { PostState } from "../../src/jobs/outbox/outbox.js";
+import type { Press } from "../../src/slack/approvals/buttons.js";
+import type { Message } from "../../src/slack/views/message.js";
+import { startMemoryRedis } from "../support/redis.js";
+import { configOf, planOf } from "./plans.js";
+
+let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
+beforeAll(async () => {
+  redis = await startMemoryRedis();
+  vi.useFakeTimers({ toFake: ["Date"], now: 2000 });
+});
+afterEach(async () => {
+  vi.restoreAllMocks();
+  await redis.client.flushall();
+});
+afterAll(() => redis.stop());
+
+/** The Slack role's side of a stored plan, whose message is in this state. */
+async function officeFor(plan: Plan, post: PostState = { state: "waiting" }) {
+  const [logged, replies]: [Record<string, unknown>[], string[]] = [[], []];
+  const log = pino({}, { write: (line) => void logged.push(JSON.parse(line)) });
+  const platform = {
+    redis: redis.client,
+    log,
+    metrics: new Registry(),
+    config: { approvals: configOf() },
+    settings: { approvers: ["U0ANA"] },
+    slack: { identity: async () => ({ teamId: "T0" }) },
+    outbox: { lookUp: async () => post, edit: async () => {}, send: async () => {} },
+  } as unknown as Platform;
+  const office = { platform, store: new PlanStore(openLedger(platform)), membersOf: async () => [] };
+  const who = { user: "U0ANA", team: "T0", channel: "C0GENERAL" };
+  const reply = async ({ text }: Message) => void replies.push(text);
+  const request = {
+    ...who,
+    log,
+    reply,
+    audience: [{ cluster: "prod" }],
+    clusters: () => ["prod"],
+  } as unknown as Request;
+  const desk = { attend: (_, run) => run(request) } as Desk;
+  await office.store.create({ plan, entries: [] });
+  return {
+    office,
+    request,
+    logged,
+    replies,
+    press: (press: Press) => onPlanClick(office, desk, { planId: plan.id, press, who }),
+    state: async () => (await office.store.read(plan.id)).state,
+  };
+}
+
+describe("where Redis runs a script but its answer is lost", () => {
+  function loseNextAnswer() {
+    const run = redis.client.eval.bind(redis.client);
+    vi.spyOn(redis.client, "eval").mockImplementationOnce(async (...args: Parameters<Redis["eval"]>) => {
+      await run(...args);
+      throw new Error("Command timed out");
+    });
+  }
+
+  test("the approver hears that the click may count, and the log has the approval as unconfirmed", async () => {
+    const { press, state, replies, logged } = await officeFor(planOf());
+    loseNextAnswer();
+    await press({ attempt: "approve" });
+    expect(await state()).toBe("applying");
+    expect(replies).toEqual([expect.stringMatching(/may have been recorded.*thread/)]);
+    expect(logged.filter(({ audit }) => audit)).toMatchObject([
+      { audit: { event: "approved", users: ["U0ANA"] }, unconfirmed: true },
+    ]);
+  });
+
+  test("whoever paused a cluster hears that it may be paused", async () => {
+    const { office, request, replies } = await officeFor(planOf());
+    loseNextAnswer();
+    await pauseCommand(office, { name: "pause", durationMs: 60_000 }, request);
+    expect(await pauseOf(redis.client, "prod")).toBeDefined();
+    expect(replies).toEqual([expect.stringContaining("may have been recorded")]);
+  });
+});
