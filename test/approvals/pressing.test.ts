@@ -13,7 +13,7 @@ import type { PostState } from "../../src/jobs/outbox/outbox.js";
 import type { Press } from "../../src/slack/approvals/buttons.js";
 import type { Message } from "../../src/slack/views/message.js";
 import { startMemoryRedis } from "../support/redis.js";
-import { configOf, planOf } from "./plans.js";
+import { appliedOf, configOf, MAINTENANCE, planOf, remedyOf } from "./plans.js";
 
 let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
 beforeAll(async () => {
@@ -87,5 +87,32 @@ describe("where Redis runs a script but its answer is lost", () => {
     await pauseCommand(office, { name: "pause", durationMs: 60_000 }, request);
     expect(await pauseOf(redis.client, "prod")).toBeDefined();
     expect(replies).toEqual([expect.stringContaining("may have been recorded")]);
+  });
+});
+
+describe("where the plan's message can no longer be edited", () => {
+  const GONE = { state: "gone", reason: "cant_update_message" } as const;
+  const evicting = remedyOf({ taint: { ...MAINTENANCE, effect: "NoExecute" } });
+
+  test("Approve is refused", async () => {
+    const { press, state, replies } = await officeFor(planOf(), GONE);
+    await press({ attempt: "approve" });
+    expect([await state(), replies]).toEqual(["proposed", [expect.stringContaining("Invite the bot")]]);
+  });
+
+  test("Undo goes ahead", async () => {
+    const { press, state } = await officeFor(appliedOf(), GONE);
+    await press({ attempt: "undo", round: 0 });
+    expect(await state()).toBe("undoing");
+  });
+
+  test.each([
+    ["that evicts, whose list of pods may be out of date", appliedOf(planOf(evicting)), "NoExecute"],
+    ["whose button is spent, and cannot be renewed", { ...appliedOf(), undoRound: 1 }, "NoSchedule"],
+  ])("the command is given for an Undo %s", async (_, plan, effect) => {
+    const { press, state, replies } = await officeFor(plan, GONE);
+    await press({ attempt: "undo", round: 0 });
+    expect(await state()).toBe("applied");
+    expect(replies).toEqual([expect.stringContaining(`kubectl taint node worker-1 maintenance=true:${effect}`)]);
   });
 });

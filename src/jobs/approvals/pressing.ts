@@ -1,10 +1,11 @@
 import { ReplyError } from "ioredis";
 import { entryFor } from "../../approvals/audit.js";
 import { approvalsNeeded } from "../../approvals/authority.js";
+import { undoEvicts } from "../../approvals/change.js";
 import { type Click, decide } from "../../approvals/clicks.js";
 import { Unconfirmed } from "../../approvals/ledger.js";
 import { pauseOf } from "../../approvals/pauses.js";
-import { approversOf, type Plan, START_WITHIN_MS } from "../../approvals/plan.js";
+import { approversOf, offersUndo, type Plan, START_WITHIN_MS } from "../../approvals/plan.js";
 import { PlanConflict } from "../../approvals/plan-store.js";
 import type { Desk, Request } from "../../bot/feature.js";
 import { messageOf } from "../../cluster/api-error.js";
@@ -19,6 +20,7 @@ import {
   UNCONFIRMED_CLICK,
   UNKNOWN_PLAN,
   UNSEEN,
+  undoByHand,
   unrecorded,
   whilePaused,
 } from "../../slack/approvals/refusals.js";
@@ -36,11 +38,19 @@ function writes({ press }: PlanClick): boolean {
   return press.attempt === "approve" || press.attempt === "undo";
 }
 
-/** What stands in the way of any write, whoever asks for it. */
-async function barrierTo({ platform }: Office, plan: Plan): Promise<Refusal | undefined> {
-  const pause = await pauseOf(platform.redis, plan.cluster);
+/** Slack will not take the plan's message, or an edit to it. */
+async function isFrozen({ platform }: Office, plan: Plan): Promise<boolean> {
+  return (await platform.outbox.lookUp(plan.place.key))?.state === "gone";
+}
+
+/** What stands in the way of a write, whoever asks for it. */
+async function barrierTo(office: Office, plan: Plan, { press }: PlanClick): Promise<Refusal | undefined> {
+  const pause = await pauseOf(office.platform.redis, plan.cluster);
   if (pause) return whilePaused(plan.cluster, pause);
-  return (await platform.outbox.lookUp(plan.place.key))?.state === "gone" ? UNSEEN : undefined;
+  if (!(await isFrozen(office, plan))) return undefined;
+  if (press.attempt === "approve") return UNSEEN;
+  // The message may not list the pods that the plan counts as shown.
+  return undoEvicts(plan.remedy) ? undoByHand(plan) : undefined;
 }
 
 /** Where two must approve, the first counts only while they are still an approver. */
@@ -82,10 +92,12 @@ async function act(office: Office, plan: Plan, click: PlanClick, request: Reques
   };
   const step = decide(plan, signed);
   if (typeof step === "string") {
+    const needsNewButton = step === "spent" && click.press.attempt === "undo" && offersUndo(plan);
+    if (needsNewButton && (await isFrozen(office, plan))) return refuse(office, plan, click, undoByHand(plan));
     const rebuff = rebuffed(step, plan, click.press.attempt);
     return "reason" in rebuff ? refuse(office, plan, click, rebuff) : rebuff.reply;
   }
-  const barrier = writes(click) ? await barrierTo(office, plan) : undefined;
+  const barrier = writes(click) ? await barrierTo(office, plan, click) : undefined;
   if (barrier) return refuse(office, plan, click, barrier);
   try {
     return await hasten(office, await office.store.commit(step), request);

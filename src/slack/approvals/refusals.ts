@@ -1,3 +1,4 @@
+import { undoEvicts } from "../../approvals/change.js";
 import type { Rebuff } from "../../approvals/clicks.js";
 import type { Pause } from "../../approvals/pauses.js";
 import { changedNodes, type Plan } from "../../approvals/plan.js";
@@ -70,6 +71,17 @@ export const UNSEEN: Refusal = refusal(
   text`The plan's thread cannot be posted in.`,
   "The bot cannot post in this plan's thread, so nobody would see the change or be able to undo it. Invite the bot to the channel, and ask again.",
 );
+
+export function undoByHand(plan: Plan): Refusal {
+  const command = code(commandOf(plan.remedy, "undo", changedNodes(plan)));
+  const warning = undoEvicts(plan.remedy) && ", which evicts the pods there that do not tolerate the taint";
+  return refusal(
+    text`The plan's message cannot be edited.`,
+    mrkdwn(
+      text`The bot can no longer edit this plan's message, so it cannot show what Undo would do now. To do it by hand, run ${command}${warning}.`,
+    ),
+  );
+}
 
 export const UNKNOWN_PLAN: Message = said(
   "This plan has expired and is no longer stored, so nothing was changed. Ask about the pod again for a new one.",
