@@ -4,6 +4,8 @@ import { storedCode, storedRef, storedText } from "./stored.js";
 
 const member = z.object({
   workload: storedRef,
+  /** Those through which it owns the waiting pods. */
+  replicaSets: z.array(z.string()),
   /** The pod that has waited longest, or the workload where there is none. */
   subject: storedRef,
   stage: z.enum(STAGES),
@@ -68,6 +70,8 @@ export const alertSchema = z.object({
   causeSeenAt: z.number(),
   refreshedAt: z.number(),
   absentSince: z.number().optional(),
+  /** Since when a kind that one of its workloads is known by has been unread. */
+  unreadSince: z.number().optional(),
   closed: z.object({ at: z.number(), ending }).optional(),
   /** How often it has come back after closing. */
   returns: z.number(),

@@ -7,6 +7,7 @@ import { resolutionOf } from "./outcome.js";
 import { reconcile } from "./reconcile.js";
 import { incidentsOf, limitOf, type Watcher } from "./routing.js";
 import { StuckWorkloads } from "./stuck-workloads.js";
+import { isUnread } from "./unread.js";
 
 export interface Sweep {
   readonly cluster: string;
@@ -33,6 +34,7 @@ export function* decide(existing: readonly Alert[], sweep: Sweep): Generator<Ale
       stuck,
       incidents: incidentsOf(watchers, observation.stuck),
       factsOf: (incident) => factsOf(snapshot, stuck, incident, limit),
+      isUnread: ({ members }) => members.some((member) => isUnread(snapshot, member)),
       resolutionOf: (alert) => resolutionOf(snapshot, observation, alert),
     });
   }

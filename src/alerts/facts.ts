@@ -4,7 +4,7 @@ import { refKey, refOf } from "../snapshot/object-ref.js";
 import { podsOf } from "../snapshot/ownership.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Facts, Member } from "./alert.js";
-import { type Cohort, countPods } from "./observation.js";
+import { type Cohort, countPods, replicaSetOf } from "./observation.js";
 import type { Incident } from "./routing.js";
 import type { StuckWorkloads } from "./stuck-workloads.js";
 import { taintsBehind } from "./taints-behind.js";
@@ -18,6 +18,7 @@ function memberOf(snapshot: Snapshot, stuck: StuckWorkloads, cohorts: readonly [
   const known = stage === "uncreated" ? podsOf(snapshot, workload) : waiting;
   return {
     workload: refOf(workload),
+    replicaSets: [...new Set(cohorts.flatMap(({ pods }) => replicaSetOf(workload, pods[0]) ?? []))],
     subject: refOf(verdict.subject),
     stage,
     pods: waiting.length,

@@ -29,7 +29,7 @@ export interface Cohort {
   readonly pods: readonly Pod[];
 }
 
-/** What one sweep saw. Workloads are keyed by `refKey`. */
+/** What one sweep saw. Workloads are keyed as by `keysOf`. */
 export interface Observation {
   /** Longest wait first. */
   readonly stuck: readonly Cohort[];
@@ -39,6 +39,17 @@ export interface Observation {
 }
 
 const NO_LABELS: Labels = new Map();
+
+/** The ReplicaSet between a pod and its workload, if there is one. */
+export function replicaSetOf(workload: ObjectRef, pod: Pod | undefined): string | undefined {
+  return pod?.owner?.kind === "ReplicaSet" && workload.kind !== "ReplicaSet" ? pod.owner.name : undefined;
+}
+
+/** An alert that opened while ReplicaSets could not be listed knows the workload by its ReplicaSet. */
+export function keysOf(workload: ObjectRef, pod: Pod | undefined): string[] {
+  const name = replicaSetOf(workload, pod);
+  return name ? [refKey(workload), refKey({ ...workload, kind: "ReplicaSet", name })] : [refKey(workload)];
+}
 
 function podOf(snapshot: Snapshot, { subject }: Verdict): Pod | undefined {
   return subject.kind === "Pod" ? snapshot.get("Pod", subject.name, subject.namespace) : undefined;
@@ -88,13 +99,15 @@ export async function observe(snapshot: Snapshot, survey: Iterable<Verdict>, now
   const progressing = new Map<string, Set<Stage>>();
   const failing = new Set<string>();
   await inTurns(survey, (verdict) => {
-    const [pod, workload] = [podOf(snapshot, verdict), refKey(verdict.workload)];
+    const pod = podOf(snapshot, verdict);
     // The snapshot moves on between turns, so a pod may have gone since the survey listed it.
     if (verdict.subject.kind === "Pod" && !pod) return;
     if (verdict.state === "stuck") stuck.push({ ...verdict, pod });
-    else if (verdict.state === "failing") failing.add(workload);
+    else if (verdict.state === "failing") for (const key of keysOf(verdict.workload, pod)) failing.add(key);
     else if (verdict.state === "progressing") {
-      progressing.set(workload, (progressing.get(workload) ?? new Set<Stage>()).add(stageOf(pod)));
+      for (const key of keysOf(verdict.workload, pod)) {
+        progressing.set(key, (progressing.get(key) ?? new Set<Stage>()).add(stageOf(pod)));
+      }
     }
   });
   return { stuck: cohortsOf(snapshot, stuck, now).sort((a, b) => a.since - b.since), progressing, failing };

@@ -6,6 +6,7 @@ import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Alert, Ending, Fate, Member } from "./alert.js";
 import { type Observation, STAGES } from "./observation.js";
 import { nodesCarrying } from "./taints-behind.js";
+import { isUnread, namesOf } from "./unread.js";
 
 const NODES_NAMED = 3;
 
@@ -17,17 +18,19 @@ function isStillShort(snapshot: Snapshot, { workload, stage }: Member, pods: rea
 
 /** What became of a workload's pods once nothing of it is stuck. Nothing, if it is too early to say. */
 function fateOf(snapshot: Snapshot, observation: Observation, member: Member): Fate | undefined {
-  const key = refKey(member.workload);
-  const underWay = [...(observation.progressing.get(key) ?? [])];
+  const names = isUnread(snapshot, member) ? namesOf(member) : [member.workload];
+  const keys = names.map(refKey);
+  const underWay = keys.flatMap((key) => [...(observation.progressing.get(key) ?? [])]);
   if (underWay.some((stage) => STAGES.indexOf(stage) <= STAGES.indexOf(member.stage))) return undefined;
-  const pods = podsOf(snapshot, member.workload).filter(({ deletedAt }) => deletedAt === undefined);
+  const pods = names.flatMap((name) => podsOf(snapshot, name)).filter(({ deletedAt }) => deletedAt === undefined);
   if (isStillShort(snapshot, member, pods)) return undefined;
 
   const survivors = pods.filter((pod) => member.sample.some(({ name, uid }) => pod.name === name && pod.uid === uid));
   const newer = pods.filter(({ createdAt = 0 }) => createdAt > member.newestAt);
   const heirs = survivors.length > 0 ? survivors : newer;
   if (heirs.length === 0) return "deleted";
-  if (observation.failing.has(key) || heirs.every(({ phase }) => phase === "Failed")) return "crashing";
+  if (keys.some((key) => observation.failing.has(key)) || heirs.every(({ phase }) => phase === "Failed"))
+    return "crashing";
   if (member.stage === "uncreated") return "created";
   if (survivors.length === 0) return "replaced";
   return member.stage === "unplaced" ? "placed" : "started";

@@ -5,6 +5,7 @@ import { countPods } from "./observation.js";
 import type { Incident } from "./routing.js";
 import type { StuckWorkloads } from "./stuck-workloads.js";
 import { RETURN_WINDOW_MS, SETTLE_MS, STORM } from "./timing.js";
+import { isHeld, renamed } from "./unread.js";
 
 /** For one cluster in one channel. Further causes wait for room. */
 export const MAX_OPEN_ALERTS = 500;
@@ -19,6 +20,7 @@ export interface Situation {
   readonly incidents: readonly Incident[];
   readonly stuck: StuckWorkloads;
   factsOf(incident: Incident): Facts;
+  isUnread(alert: Alert): boolean;
   resolutionOf(alert: Alert): Ending | undefined;
   newId(): string;
 }
@@ -51,7 +53,7 @@ function pair(alerts: readonly Alert[], situation: Situation): Map<Alert, Incide
   for (const candidates of [alerts.filter(isOpen), lastClosedFirst]) {
     for (const alert of candidates) claim(alert, alert.cause);
     for (const alert of candidates) {
-      if (pairs.has(alert) || free.size === 0) continue;
+      if (pairs.has(alert) || free.size === 0 || isHeld(alert, situation.now)) continue;
       const heirs = situation.stuck.heirsOf(alert).sort((a, b) => b.pods.length - a.pods.length);
       for (const { cause } of heirs) claim(alert, cause);
     }
@@ -105,19 +107,29 @@ function withoutSpent(alerts: readonly Alert[], { incidents, now }: Situation): 
   return [...groupBy(alerts, messageIdOf).values()].filter((shown) => !shown.every(isSpent)).flat();
 }
 
+function withUnreadSince(alert: Alert, situation: Situation): Alert {
+  const unreadSince = isOpen(alert) && situation.isUnread(alert) ? (alert.unreadSince ?? situation.now) : undefined;
+  return unreadSince === alert.unreadSince ? alert : { ...alert, unreadSince };
+}
+
 /** The alerts that one channel should have of one cluster, given those that it has. */
 export function reconcile(existing: readonly Alert[], situation: Situation): Alert[] {
   const { incidents, now, isPaused } = situation;
-  const alerts = withoutSpent(existing, situation);
+  const alerts = withoutSpent(existing, situation).map((alert) => withUnreadSince(alert, situation));
   const pairs = pair(alerts, situation);
   const kept = alerts.map((alert) => {
+    if (isHeld(alert, now)) return alert;
     const incident = pairs.get(alert);
     if (!incident) return isOpen(alert) ? withoutIncident(alert, situation) : alert;
-    const next = continued(alert, situation.factsOf(incident), incident.cohorts[0].since, now);
+    const facts = situation.factsOf(incident);
+    const next = continued(renamed(alert, facts), facts, incident.cohorts[0].since, now);
     return isPaused ? next : noted(next, now);
   });
   if (isPaused) return kept;
   const reported = new Set(pairs.values());
-  const due = incidents.filter((incident) => !reported.has(incident) && incident.dueAt <= now);
+  const held = new Set(alerts.filter((alert) => isHeld(alert, now)).flatMap((alert) => situation.stuck.heirsOf(alert)));
+  const due = incidents.filter(
+    (incident) => !reported.has(incident) && incident.dueAt <= now && !incident.cohorts.every((each) => held.has(each)),
+  );
   return [...kept, ...open(due, kept, situation)];
 }

@@ -1,23 +1,26 @@
-import { groupBy } from "../snapshot/multi-map.js";
+import { groupBy, MultiMap } from "../snapshot/multi-map.js";
 import { type ObjectRef, refKey } from "../snapshot/object-ref.js";
 import type { Alert, Member } from "./alert.js";
-import { type Cohort, countPods } from "./observation.js";
+import { type Cohort, countPods, keysOf } from "./observation.js";
+import { namesOf } from "./unread.js";
 
 /** Pods by the code of their cause. Not by cause, since each pod of a workload can have its own. */
 type Tally = Readonly<Record<string, number>>;
 
-function tallyOf(cohorts: readonly Cohort[]): Tally {
+function tallyOf(cohorts: Iterable<Cohort>): Tally {
   const byCode = groupBy(cohorts, ({ code }) => code);
   return Object.fromEntries(Array.from(byCode, ([code, alike]) => [code, countPods(alike)]));
 }
 
 /** All that is stuck in a cluster, watched or not, for following a workload's pods from one cause to the next. */
 export class StuckWorkloads {
-  readonly #cohorts: ReadonlyMap<string, readonly Cohort[]>;
+  readonly #cohorts = new MultiMap<string, Cohort>();
   readonly #tallies = new Map<string, Tally>();
 
   constructor(stuck: readonly Cohort[]) {
-    this.#cohorts = groupBy(stuck, ({ workload }) => refKey(workload));
+    for (const cohort of stuck) {
+      for (const key of keysOf(cohort.workload, cohort.pods[0])) this.#cohorts.mark(key, cohort, true);
+    }
   }
 
   /** The workload's stuck pods other than these, which share a cause. */
@@ -30,23 +33,26 @@ export class StuckWorkloads {
 
   /** The cohorts that an alert's pods may have become. A workload's older trouble with other pods is not one. */
   heirsOf({ members, cause }: Alert): Cohort[] {
-    return members.flatMap((member) =>
-      (this.#cohorts.get(refKey(member.workload)) ?? []).filter(
-        (cohort) => cohort.cause === cause || this.#isHeir(cohort, member),
-      ),
-    );
+    return members.flatMap((member) => {
+      const names = this.#cohorts.get(refKey(member.workload)).size > 0 ? [member.workload] : namesOf(member);
+      return names.flatMap((name) =>
+        [...this.#cohorts.get(refKey(name))].filter(
+          (cohort) => cohort.cause === cause || this.#isHeir(cohort, member, this.#tallyOf(name)),
+        ),
+      );
+    });
   }
 
-  #isHeir({ workload, code, pods, since }: Cohort, { sample, newestAt, stage, elsewhere }: Member): boolean {
+  #isHeir({ code, pods, since }: Cohort, { sample, newestAt, stage, elsewhere }: Member, tally: Tally): boolean {
     if (pods.length === 0) return stage === "uncreated" || since >= newestAt;
     // A partial fix may place the whole sample. The pods that it leaves show only in the count.
-    if ((this.#tallyOf(workload)[code] ?? 0) > (elsewhere[code] ?? 0)) return true;
+    if ((tally[code] ?? 0) > (elsewhere[code] ?? 0)) return true;
     return pods.some(({ uid, createdAt = 0 }) => createdAt > newestAt || sample.some((pod) => pod.uid === uid));
   }
 
   #tallyOf(workload: ObjectRef): Tally {
     const key = refKey(workload);
-    const tally = this.#tallies.get(key) ?? tallyOf(this.#cohorts.get(key) ?? []);
+    const tally = this.#tallies.get(key) ?? tallyOf(this.#cohorts.get(key));
     this.#tallies.set(key, tally);
     return tally;
   }

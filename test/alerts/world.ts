@@ -111,7 +111,7 @@ export class World {
     }
   }
 
-  #survey() {
+  survey() {
     return Array.from(this.#verdicts.values(), ({ subject, state, cause, since }) => {
       const [causeCode, identity = ""] = cause.split(":");
       const message = text`It waits on ${code(identity || cause)}.`;
@@ -123,7 +123,7 @@ export class World {
 
   async #sweep() {
     const { snapshot, now, watchers, isPaused } = this;
-    const seen = await observe(snapshot, this.#survey(), now);
+    const seen = await observe(snapshot, this.survey(), now);
     const { waits, stuck } = carryWaits(this.waits, seen.stuck, now);
     const sweep = { cluster: "prod", snapshot, observation: { ...seen, stuck }, watchers, isPaused, now };
     const alerts = [...decide(this.alerts, { ...sweep, newId: () => `id${this.#serial++}` })].flat();

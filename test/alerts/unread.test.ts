@@ -1,0 +1,124 @@
+import { describe, expect, it } from "vitest";
+import { survey } from "../../src/engine/survey.js";
+import { type Kind, slim } from "../../src/snapshot/kinds.js";
+import { pod, type Raw, workload } from "../support/objects.js";
+import { MINUTE, World } from "./world.js";
+
+const status = { conditions: [{ type: "PodScheduled", status: "False", reason: "Unschedulable" }] };
+const spec = { nodeSelector: { pool: "none" } };
+
+/** A workload whose pods match no node. The real engine judges them, and that cause's identity is the workload. */
+class Stranded extends World {
+  readonly #objects: Raw[];
+  readonly #pods: { name: string; owner: Raw }[];
+
+  constructor(kind = "Deployment", revisions = ["5db4"]) {
+    super();
+    const top = workload(kind, "web", { spec: { replicas: 2 }, template: { spec } });
+    const sets = revisions.map((hash) =>
+      workload("ReplicaSet", `web-${hash}`, { owner: top, spec: { replicas: 2 }, template: { spec } }),
+    );
+    this.#objects = [top, ...sets];
+    this.#pods = (sets.length > 0 ? sets : [top]).flatMap((owner) =>
+      ["a", "b"].map((suffix) => ({ name: `${owner.metadata.name}-${suffix}`, owner })),
+    );
+    for (const each of ["Deployment", "StatefulSet", "ReplicaSet"] as const) this.read(each);
+    for (const { name, owner } of this.#pods) {
+      this.snapshot.put(slim("Pod", pod(name, { owner, spec, status, labels: { of: owner.metadata.name } })));
+    }
+  }
+
+  override survey() {
+    return [...survey(this.snapshot, { now: this.now })];
+  }
+
+  read(kind: Kind) {
+    for (const each of this.#objects) if (each.kind === kind) this.snapshot.put(slim(kind, each));
+    this.snapshot.markRead(kind);
+  }
+
+  place() {
+    for (const { name, owner } of this.#pods) this.snapshot.put(slim("Pod", pod(name, { owner, on: "n1" })));
+  }
+}
+
+/** As after a restart whose first list of the kind fails. */
+function unread({ snapshot }: World, kind: Kind) {
+  for (const each of snapshot.all(kind)) snapshot.remove(each);
+  snapshot.markUnread(kind, "the API server answered 500");
+}
+
+const shown = ({ alerts }: World) =>
+  alerts.map(({ id, status, cause, pods, members }) => ({ id, status, cause, pods, members }));
+
+describe("while ReplicaSets cannot be listed", () => {
+  it.each([
+    ["a Deployment", "Deployment", ["5db4"]],
+    ["a Deployment in mid rollout", "Deployment", ["5db4", "77fc"]],
+    ["another owner of ReplicaSets", "Rollout", ["5db4"]],
+  ])("the alert of %s is neither changed nor repeated", async (_, kind, revisions) => {
+    const world = new Stranded(kind, revisions);
+    await world.pass(3);
+    const before = shown(world);
+    expect(before).toMatchObject([{ status: "stuck" }]);
+    unread(world, "ReplicaSet");
+    await world.pass(MINUTE);
+    expect(shown(world)).toEqual(before);
+    world.read("ReplicaSet");
+    await world.pass(MINUTE);
+    expect(shown(world)).toEqual(before);
+    expect(world.notes).toEqual(["opened"]);
+  });
+
+  it("an alert opens, and goes on in silence once they can be", async () => {
+    const world = new Stranded();
+    unread(world, "ReplicaSet");
+    await world.pass(MINUTE);
+    world.read("ReplicaSet");
+    await world.pass(MINUTE);
+    expect(shown(world)).toMatchObject([{ status: "stuck", members: [{ workload: { kind: "Deployment" } }] }]);
+    expect(world.notes).toEqual(["opened"]);
+  });
+
+  it.each([
+    ["before", 3],
+    ["after", 0],
+  ])("for good, an alert from %s that began still resolves", async (_, seconds) => {
+    const world = new Stranded();
+    await world.pass(seconds);
+    unread(world, "ReplicaSet");
+    await world.pass(11 * MINUTE);
+    world.place();
+    await world.pass(15);
+    expect(world.states).toEqual(["resolved placed"]);
+    expect(world.notes).toEqual(["opened"]);
+  });
+
+  it("pods that are placed meanwhile are not called deleted", async () => {
+    const world = new Stranded();
+    await world.pass(3);
+    unread(world, "ReplicaSet");
+    world.place();
+    await world.pass(11 * MINUTE);
+    expect(world.states).toEqual(["resolved placed"]);
+  });
+});
+
+it("leaves the alert of a workload that cannot create pods as it is while its kind is unread", async () => {
+  const world = new World();
+  world.refuse("web", "quota");
+  await world.pass(3);
+  world.forgive("web");
+  unread(world, "StatefulSet");
+  await world.pass(MINUTE);
+  expect(world.states).toEqual(["stuck quota 0/1"]);
+});
+
+it("does not wait for a kind where the pods alone tell how it ended", async () => {
+  const world = new Stranded("StatefulSet", []);
+  await world.pass(3);
+  unread(world, "StatefulSet");
+  world.place();
+  await world.pass(15);
+  expect(world.states).toEqual(["resolved placed"]);
+});
