@@ -66,19 +66,6 @@ export function coversCluster({ cluster }: Interest, name: string): boolean {
   return cluster === undefined || cluster === name;
 }
 
-/**
- * The part that a viewer may know of, if any. `mayUse` gets no cluster where a subscription covers them all,
- * and no namespace likewise: it then says whether the viewer may use any.
- */
-export function visibleSubscription<Seen extends Interest>(
-  subscription: Seen,
-  mayUse: (cluster: string | undefined, namespace?: string) => boolean,
-): Seen | undefined {
-  if (!mayUse(subscription.cluster)) return undefined;
-  const namespaces = subscription.namespaces.filter((name) => mayUse(subscription.cluster, name));
-  return namespaces.length > 0 || subscription.namespaces.length === 0 ? { ...subscription, namespaces } : undefined;
-}
-
 export function describeSubscription(interest: Interest): Text {
   const { cluster, namespaces, selector, afterMs, except, include, remindMs } = interest;
   const where = namespaces.length > 0 ? series(namespaces.map(code)) : "every namespace";

@@ -10,7 +10,7 @@ export const audienceSchema: z.ZodType<Audience> = z.array(
 
 type Names = readonly string[] | undefined;
 
-function narrower(one: Names, other: Names): Names {
+export function narrower(one: Names, other: Names): Names {
   return one && other ? one.filter((name) => other.includes(name)) : (one ?? other);
 }
 
@@ -42,4 +42,18 @@ export function namespacesIn(audience: Audience, cluster: string): readonly stri
 export function canSee(audience: Audience, cluster: string): (namespace: string) => boolean {
   const namespaces = namespacesIn(audience, cluster);
   return (namespace) => namespaces?.includes(namespace) ?? true;
+}
+
+/** What both may see. */
+export function intersection(one: Audience, other: Audience): Audience {
+  return one.flatMap(({ cluster, namespaces }) => {
+    const shared = narrower(namespaces, namespacesIn(other, cluster));
+    return shared?.length === 0 ? [] : [{ cluster, namespaces: shared }];
+  });
+}
+
+export function seesAllOf(audience: Audience, other: Audience): boolean {
+  return other.every(({ cluster, namespaces }) =>
+    namespaces ? namespaces.every(canSee(audience, cluster)) : namespacesIn(audience, cluster) === undefined,
+  );
 }

@@ -13,7 +13,7 @@ beforeAll(async () => {
       C0DEFAULTS: { defaultCluster: "prod", defaultNamespace: "default" },
       C0LIMITED: { namespaces: ["kube-system"] },
     },
-    users: { U0GUEST: { clusters: ["lab"] } },
+    users: { U0GUEST: { clusters: ["lab"] }, U0SHOP: { namespaces: ["shop"] } },
     limits: { commandsPerMinute: 1000 },
     alerts: { subscriptions: [{ channel: "C0GIT", cluster: "prod", namespaces: "default" }] },
   };
@@ -111,6 +111,31 @@ describe.concurrent("on the embedded Redis", () => {
     await slack.waitFor(() => textOf(alert).includes("No longer watched"), "the alert to close");
     await ask("C0LEAVE", "unsubscribe all", /unsubscribed this channel from:\n.*`kube-system`/);
     await ask("C0LEAVE", "subscriptions", /has no subscriptions/);
+  });
+
+  it.for([
+    ["shop payments", "shop", "U0SHOP"],
+    ["shop payments", "all", "U0SHOP"],
+    ["-A", "", "U0SHOP"],
+    ["shop", "shop", "U0GUEST"],
+  ] as const)("keeps `subscribe %s` when `unsubscribe %s` comes from %s, who sees part of it", async (row) => {
+    const [watched, words, user] = row;
+    const channel = `C0PART${watched.length}${words.length}`;
+    await ask(channel, `subscribe ${watched} --after 1h`, /subscribed this channel/);
+    const answer = await ask(channel, `unsubscribe ${words}`, /unsubscribed|Not unsubscribed/, user);
+    expect(answer).toMatch(/Not unsubscribed: `\w+` also watches what you may not see/);
+    expect(answer).not.toMatch(/payments|prod/);
+    await ask(channel, "subscriptions", /This channel's subscriptions/);
+  });
+
+  it("lets a limited user stop what lies within their limit, and says what stays", async () => {
+    await ask("C0MIXED", "subscribe shop payments", /subscribed this channel/);
+    await ask("C0MIXED", "subscribe -A", /subscribed this channel/, "U0SHOP");
+    await ask("C0MIXED", "unsubscribe all", /unsubscribed this channel/, "U0SHOP");
+    const listed = await ask("C0MIXED", "subscriptions", /This channel/);
+    expect(listed).toContain("`payments` and `shop`");
+    expect(listed).not.toContain("U0SHOP");
+    await slack.waitForMessage("Not unsubscribed", { channel: "C0MIXED" });
   });
 
   it("alerts a channel that the config file subscribes, which Slack cannot undo", async () => {

@@ -5,13 +5,12 @@ import { SWEEP_MS } from "../../alerts/timing.js";
 import type { ServedCluster } from "../../bot/feature.js";
 import { restrict } from "../../engine/restrict.js";
 import { exampleLine, explanationHeading, noteView } from "../../slack/alerts/alert-view.js";
-import { audienceSchema, canSee, namespacesIn } from "../../slack/audience.js";
+import { audienceSchema, canSee, namespacesIn, narrower } from "../../slack/audience.js";
 import { askerSchema } from "../../slack/request.js";
 import { evidenceView } from "../../slack/views/answer.js";
 import { notice, pack } from "../../slack/views/message.js";
 import { defineJob } from "../job.js";
 import { type Alerting, postKey } from "./alerting.js";
-import { narrower } from "./watchers.js";
 
 const data = z.object({
   alert: z.string(),

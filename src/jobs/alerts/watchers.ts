@@ -4,15 +4,9 @@ import { coversCluster, type Subscription } from "../../alerts/subscription.js";
 import { declaredRoutes, declaredSubscriptions, type Route } from "../../config/alerts.js";
 import type { Config } from "../../config/config.js";
 import { channelId } from "../../config/fields.js";
-import { type Audience, audienceOf, namespacesIn } from "../../slack/audience.js";
+import { type Audience, audienceOf, namespacesIn, narrower } from "../../slack/audience.js";
 import { groupBy } from "../../snapshot/multi-map.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
-
-type Limit = Watcher["limit"];
-
-export function narrower(a: Limit, b: Limit): Limit {
-  return a && b ? a.filter((namespace) => b.includes(namespace)) : (a ?? b);
-}
 
 export function audienceFor(config: Config, { channel, createdBy }: Subscription): Audience {
   return audienceOf(config, { channel, user: createdBy });

@@ -1,13 +1,14 @@
 import type { App } from "@slack/bolt";
 import { z } from "zod";
-import { type Subscription, visibleSubscription } from "../../alerts/subscription.js";
+import type { Subscription } from "../../alerts/subscription.js";
 import { SubscriptionStore } from "../../alerts/subscription-store.js";
 import type { Desk, Platform } from "../../bot/feature.js";
 import { declaredSubscriptions } from "../../config/alerts.js";
+import { visibleSubscription } from "../../jobs/alerts/scope.js";
 import { type AwaitingPlan, plansAwaiting } from "../../jobs/approvals/awaiting.js";
 import { within } from "../../ops/waiting.js";
 import type { SlackApi } from "../api.js";
-import { type Audience, audienceOf, canSee } from "../audience.js";
+import { type Audience, audienceOf } from "../audience.js";
 import { EXPLAIN_FROM_HOME, homeView, type LinkedPlan, REFRESH_HOME } from "./home-view.js";
 import { click, interaction, visitorOf } from "./payloads.js";
 import { askChosen } from "./picker.js";
@@ -26,12 +27,8 @@ async function withLink(slack: SlackApi, plan: AwaitingPlan): Promise<LinkedPlan
 }
 
 async function subscriptionsFor({ redis, config }: Platform, audience: Audience): Promise<Subscription[]> {
-  const mayUse = (cluster: string | undefined, namespace?: string): boolean =>
-    audience
-      .filter((grant) => grant.cluster === (cluster ?? grant.cluster))
-      .some((grant) => namespace === undefined || canSee(audience, grant.cluster)(namespace));
   const all = [...(await new SubscriptionStore(redis).all()), ...declaredSubscriptions(config.alerts)];
-  return all.flatMap((each) => visibleSubscription(each, mayUse) ?? []);
+  return all.flatMap((each) => visibleSubscription(config, each, audience) ?? []);
 }
 
 async function publishHome(platform: Platform, user: string): Promise<void> {

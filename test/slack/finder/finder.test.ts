@@ -13,8 +13,8 @@ const config = {
   clusters: { prod: savedCluster("leftover-maintenance-taint"), edge: savedCluster("registry-dns-behind-not-ready") },
   approvals: { approvers: ["U0ANA", "U0LIMITED"] },
   limits: { commandsPerMinute: 1000 },
-  channels: { C0INGRESS: { clusters: ["edge"], namespaces: ["ingress"] } },
-  users: { U0LIMITED: { clusters: ["edge"], namespaces: ["ingress"] } },
+  channels: { C0INGRESS: { clusters: ["edge"], namespaces: ["ingress"] }, C0BANK: { namespaces: ["bank"] } },
+  users: { U0LIMITED: { clusters: ["edge"], namespaces: ["ingress"] }, U0PROD: { clusters: ["prod"] } },
   alerts: { subscriptions: [{ channel: "C0SYSTEM", namespaces: ["kube-system"], after: "30d" }] },
 };
 const OUTSIDE = /prod|default\/|web-|kube-system|coredns|kindnet-/;
@@ -89,6 +89,16 @@ describe.each(["socket", "http"] as const)("in %s mode", (mode) => {
     await slack.click(limited, "home-explain");
     expect(textOf(await slack.waitForMessage("router", { channel: "D0BOTU0LIMITED" }))).not.toMatch(OUTSIDE);
     await slack.waitForMessage("*Why*", { channel: "D0BOTU0LIMITED" });
+  });
+
+  test.each([
+    ["channel's", { channel: "C0BANK" }, "app=ledger-migration"],
+    ["maker's", { channel: "C0OPEN", user: "U0PROD" }, "app=secret-launch"],
+  ])("App Home hides a subscription whose %s limit is outside the viewer's", async (_, who, selector) => {
+    await slack.command(`subscribe -l ${selector}`, who);
+    await slack.waitForMessage("subscribed this channel", { channel: who.channel });
+    expect(textOf(await openHome(slack))).toContain(selector);
+    expect(textOf(await openHome(slack, "U0LIMITED"))).not.toContain(selector);
   });
 
   test("App Home links to a plan, for those alone who may see and approve it", async () => {

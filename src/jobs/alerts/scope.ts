@@ -1,0 +1,32 @@
+import { coversCluster, type Interest, type Subscription } from "../../alerts/subscription.js";
+import type { Config } from "../../config/config.js";
+import { type Audience, audienceOf, intersection, seesAllOf } from "../../slack/audience.js";
+
+type Scoped = Interest & Pick<Subscription, "channel" | "createdBy" | "limit">;
+
+/** What a subscription watches in effect: what it asks for, within its channel's limit and its maker's. */
+export function scopeOf(config: Config, subscription: Scoped): Audience {
+  const { channel, createdBy, namespaces, limit } = subscription;
+  const allowed = audienceOf(config, { channel, user: createdBy });
+  const asked = allowed
+    .filter(({ cluster }) => coversCluster(subscription, cluster))
+    .map(({ cluster }) => (namespaces.length > 0 ? { cluster, namespaces } : { cluster }));
+  return intersection(asked, limit ? intersection(allowed, limit) : allowed);
+}
+
+/** The part of a subscription that a viewer may know of, if any. */
+export function visibleSubscription<Seen extends Scoped>(
+  config: Config,
+  subscription: Seen,
+  viewer: Audience,
+): Seen | undefined {
+  const scope = scopeOf(config, subscription);
+  if (scope.length === 0) {
+    // A change of limits has left it nothing to watch, and someone must still be able to find and remove it.
+    return seesAllOf(viewer, audienceOf(config, { channel: subscription.channel })) ? subscription : undefined;
+  }
+  const shared = intersection(scope, viewer);
+  if (shared.length === 0) return undefined;
+  if (scope.some(({ namespaces }) => !namespaces)) return subscription;
+  return { ...subscription, namespaces: [...new Set(shared.flatMap(({ namespaces = [] }) => namespaces))] };
+}
