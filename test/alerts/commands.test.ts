@@ -11,6 +11,7 @@ beforeAll(async () => {
     clusters: { prod: savedCluster("leftover-maintenance-taint"), lab: savedCluster("image-tag-missing") },
     channels: {
       C0DEFAULTS: { defaultCluster: "prod", defaultNamespace: "default" },
+      C0HOME: { defaultNamespace: "payments" },
       C0LIMITED: { namespaces: ["kube-system"] },
     },
     users: { U0GUEST: { clusters: ["lab"] }, U0SHOP: { namespaces: ["shop"] } },
@@ -60,6 +61,12 @@ describe.concurrent("on the embedded Redis", () => {
   it("uses the channel's defaults, unless told otherwise", async () => {
     await ask("C0DEFAULTS", "subscribe", /`default` in `prod`/);
     await ask("C0DEFAULTS", "subscribe -A --cluster lab", /every namespace in `lab`/);
+  });
+
+  it("neither uses nor names a default namespace that the asker may not see", async () => {
+    const answer = await ask("C0HOME", "subscribe", /subscribed/, "U0SHOP");
+    expect(answer).not.toContain("payments");
+    expect(answer).toContain("covers only what you may see");
   });
 
   it("warns of a namespace that no cluster has", async () => {

@@ -23,10 +23,13 @@ const FORGETFUL = text`The bot's Redis keeps nothing on disk, so it will forget 
 function wanted({ platform }: Alerting, command: CommandOf<"subscribe">, request: Request): Subscription {
   const { defaults, channel, user, audience } = request;
   const isDefault = command.namespaces.length === 0 && !command.allNamespaces;
+  const home = request.clusters(command.cluster).some((name) => canSee(audience, name)(defaults.namespace ?? ""))
+    ? defaults.namespace
+    : undefined;
   const interest = {
     ...command,
     cluster: command.cluster ?? defaults.cluster,
-    namespaces: isDefault && defaults.namespace ? [defaults.namespace] : command.namespaces,
+    namespaces: isDefault && home ? [home] : command.namespaces,
     afterMs: command.afterMs ?? DEFAULT_AFTER_MS,
   };
   const isLimited = Object.hasOwn(platform.config.users, user);
