@@ -9,6 +9,7 @@ import { MessageRecords } from "../../src/jobs/outbox/records.js";
 import { Queues } from "../../src/jobs/queues.js";
 import { Metrics } from "../../src/ops/metrics.js";
 import { connectRedis, type RedisConnection } from "../../src/redis/connection.js";
+import { redisKey } from "../../src/redis/keys.js";
 import { SlackApi } from "../../src/slack/api.js";
 import { section } from "../../src/slack/views/blocks.js";
 import { notice } from "../../src/slack/views/message.js";
@@ -70,6 +71,19 @@ test("a thread is posted in order and once, however often it is sent", async () 
   expect(texts()).toEqual(["parent", "one", "two"]);
   expect(slack.thread(slack.parents()[0])).toHaveLength(2);
   expect(await outbox.lookUp(post("parent").key)).toEqual({ state: "posted", channel, ts: slack.parents()[0].ts });
+});
+
+test("whatever is sent as an alert is remembered for as long as it is tried", async () => {
+  const brief = { ...post("plan"), keepMs: 60_000 };
+  await send([], { priority: "alert", posts: [post("notice"), post("evidence"), brief] });
+  await outbox.put({ id: "test", channel, priority: "alert", post: post("alert") });
+  await send(["answer"]);
+  const hoursLeft = async (words: string) =>
+    Math.round((await connection.redis.pttl(redisKey("message", post(words).key))) / 3_600_000);
+  expect(await Promise.all(["notice", "evidence", "plan", "alert", "answer"].map(hoursLeft))).toEqual([
+    24, 24, 24, 24, 1,
+  ]);
+  await idle();
 });
 
 test("a retry does not repeat what Slack has confirmed", async () => {

@@ -9,14 +9,13 @@ import { SlackFailure } from "../../slack/failure.js";
 import { answeredPrivately, delayedBy } from "../../slack/notices.js";
 import { type Place, type Posted, postMessage, tellPrivately, updateMessage } from "../../slack/posting.js";
 import { message as boundedMessage, type Message, pack } from "../../slack/views/message.js";
-import { type Delivery, deliverySchema } from "./delivery.js";
+import { type Delivery, deliverySchema, GIVE_UP_AFTER_MS } from "./delivery.js";
 import type { Outbox } from "./outbox.js";
 import { EDITS, type Lane, Pace, postsIn, privatePostsIn } from "./pace.js";
 import { type MessageRecord, MessageRecords } from "./records.js";
 
 const BUSY_MS = 500;
 const MAX_BACKOFF_MS = 8000;
-const GIVE_UP_AFTER_MS = 24 * 60 * 60_000;
 /** After this many failures, about 15 seconds' worth, the asker gets a private copy while the tries go on. */
 const FAILURES_BEFORE_COPY = 6;
 /** An answer that has waited longer says so, or it would pass for the cluster as it is now. */

@@ -3,6 +3,8 @@ import { askerSchema } from "../../slack/request.js";
 
 export const OUTBOX_QUEUE = "outbox";
 
+export const GIVE_UP_AFTER_MS = 24 * 60 * 60_000;
+
 export const threadRefSchema = z.union([z.object({ ts: z.string() }), z.object({ key: z.string() })]);
 
 /** An outbox job: bring these messages up to date in Slack, in order. Their content is in their records. */

@@ -2,7 +2,14 @@ import { randomUUID } from "node:crypto";
 import type { Asker } from "../../slack/request.js";
 import type { Message } from "../../slack/views/message.js";
 import { BACKGROUND_PRIORITY, type Queues, safeJobId } from "../queues.js";
-import { type Delivery, deliverySchema, OUTBOX_QUEUE, type Priority, type ThreadRef } from "./delivery.js";
+import {
+  type Delivery,
+  deliverySchema,
+  GIVE_UP_AFTER_MS,
+  OUTBOX_QUEUE,
+  type Priority,
+  type ThreadRef,
+} from "./delivery.js";
 import type { MessageRecords } from "./records.js";
 
 export type { Asker, Priority, ThreadRef };
@@ -11,7 +18,7 @@ export interface Post {
   /** Names the message for later edits and replies. A key that is known is never posted again. */
   readonly key: string;
   readonly message: Message;
-  /** How long the key is remembered after its last use. An hour by default. */
+  /** How long the key is remembered after its last use. An hour by default, and for an alert at least a day. */
   readonly keepMs?: number;
   /** Shows a reply in the channel too. */
   readonly broadcast?: boolean;
@@ -53,6 +60,11 @@ export type PostState =
   | { readonly state: "posted"; readonly channel: string; readonly ts: string }
   | { readonly state: "gone"; readonly reason: string };
 
+/** Nobody asks again for what an alert says, so its content must last for as long as the courier tries. */
+function lasting(post: Post, { priority }: Destination): Post {
+  return priority === "alert" ? { ...post, keepMs: Math.max(post.keepMs ?? 0, GIVE_UP_AFTER_MS) } : post;
+}
+
 /** The one way to Slack. It needs no token: each call resolves once Redis has it, and is safe to repeat. */
 export class Outbox {
   constructor(
@@ -62,7 +74,10 @@ export class Outbox {
 
   /** Posts in order. With no `thread`, the first is a new message in the channel, and the rest are its replies. */
   send({ posts, ...destination }: Destination & { readonly posts: readonly Post[] }): Promise<void> {
-    return this.#send(destination, posts);
+    return this.#send(
+      destination,
+      posts.map((post) => lasting(post, destination)),
+    );
   }
 
   /** Posts if the key is new, and else edits. */
@@ -71,8 +86,9 @@ export class Outbox {
     revision,
     ...to
   }: Destination & { readonly post: Post; readonly revision?: number }): Promise<void> {
-    const staged = await this.records.stage({ ...post, place: { channel: to.channel }, replace: true, revision });
-    await this.#keepParent(to.thread, [post]);
+    const kept = lasting(post, to);
+    const staged = await this.records.stage({ ...kept, place: { channel: to.channel }, replace: true, revision });
+    await this.#keepParent(to.thread, [kept]);
     if (staged) await this.#enqueue(to, [post], staged.round);
   }
 
