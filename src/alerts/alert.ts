@@ -82,8 +82,10 @@ export const alertSchema = z.object({
   /** With no `until`, it lasts until the alert closes. */
   snooze: z.object({ by: z.string(), until: z.number().optional() }).optional(),
 
-  /** The latest reply in its thread, and how many there have been. */
+  /** The latest reply in its thread, how many there have been, and the cause that the thread last had explained. */
   note: z.object({ kind: z.enum(NOTE_KINDS), number: z.number(), at: z.number(), cause: z.string() }),
+  /** How many of those replies were explanations, and when the latest was. Only they are limited. */
+  explained: z.object({ count: z.number(), at: z.number() }),
   /** What the thread is owed once a pause, a snooze or the limit on notes allows. */
   owed: z.enum(["changed", "returned"]).optional(),
   /** What the outbox is known to hold. A sweep hands over the difference, so a crash in between loses nothing. */

@@ -24,6 +24,7 @@ export function opened(
     returns: 0,
     reposts: 0,
     note: { kind: "opened", number: 1, at: now, cause: facts.cause },
+    explained: { count: 1, at: now },
     sent: { revision: 0, note: 0, at: now },
   };
 }
@@ -70,18 +71,24 @@ export function reposted(alert: Alert, messageId: string, now: number): Alert {
   };
 }
 
-function dueNote({ snooze, owed, note, remindMs, cause }: Alert, now: number): NoteKind | undefined {
+function dueNote({ snooze, owed, note, explained, remindMs, cause }: Alert, now: number): NoteKind | undefined {
   if (snooze) return snooze.until !== undefined && now >= snooze.until ? "snooze-over" : undefined;
-  const mayRepeat = note.number < NOTES.free || now - note.at >= NOTES.gapMs;
+  const isReminderDue = remindMs !== undefined && now - note.at >= remindMs;
+  const mayExplain = isReminderDue || explained.count < NOTES.free || now - explained.at >= NOTES.gapMs;
   // A cause that went and came back before anything was said of it has not changed.
-  if (owed && mayRepeat) return owed === "changed" && note.cause === cause ? "returned" : owed;
-  return remindMs !== undefined && now - note.at >= remindMs ? "reminder" : undefined;
+  if (owed && mayExplain) return owed === "changed" && note.cause === cause ? "returned" : owed;
+  return isReminderDue ? "reminder" : undefined;
 }
 
 /** Adds the reply that the alert's thread is due, if any. */
 export function noted(alert: Alert, now: number): Alert {
   const kind = alert.status === "stuck" && alert.absentSince === undefined && dueNote(alert, now);
   if (!kind) return alert;
-  const note = { kind, number: alert.note.number + 1, at: now, cause: alert.cause };
-  return { ...alert, note, owed: undefined, snooze: undefined };
+  const note = { ...alert.note, kind, number: alert.note.number + 1, at: now };
+  if (kind === "reminder" || kind === "snooze-over") {
+    // These carry no evidence, so a cause that changed during a snooze is still owed its own.
+    return { ...alert, note, owed: note.cause === alert.cause ? undefined : "changed", snooze: undefined };
+  }
+  const explained = { count: alert.explained.count + 1, at: now };
+  return { ...alert, note: { ...note, cause: alert.cause }, explained, owed: undefined };
 }

@@ -12,7 +12,7 @@ export const RETURN_WINDOW_MS = 30 * 60_000;
 /** More than this many new alerts in one channel within the window make a digest. */
 export const STORM = { alerts: 4, windowMs: 30_000 } as const;
 
-/** After its first few, a thread gets at most one note in this time about a cause that changes or flaps. */
+/** After its first few explanations, a thread gets at most one in this time of a cause that changes or flaps. */
 export const NOTES = { free: 4, gapMs: 15 * 60_000 } as const;
 
 /** How many checks in a row find a cluster out of sight, or back, before a channel is told. A restart is no news. */

@@ -323,11 +323,25 @@ const stories: { name: string; watchers?: Watcher[]; steps: Step[]; want: string
     notes: ["opened", "reminder", "reminder"],
   },
   {
-    name: "a snooze holds back reminders and changes, and says when it is over",
+    name: "reminders do not use up the replies about a change",
+    watchers: [watcher({ remindMs: 600_000 })],
+    steps: [...stuck, 31 * MINUTE, (w) => w.turn("web", IMAGE), 3],
+    want: ["stuck image-not-found 3/1"],
+    notes: ["opened", "reminder", "reminder", "reminder", "changed"],
+  },
+  {
+    name: "a reply that was held back takes the place of the next reminder",
+    watchers: [watcher({ remindMs: 600_000 })],
+    steps: [...stuck, ...[1, 2, 3, 4].flatMap((n): Step[] => [(w) => w.turn("web", `${IMAGE}:${n}`), 3]), 21 * MINUTE],
+    want: ["stuck image-not-found 3/1"],
+    notes: ["opened", "changed", "changed", "changed", "changed", "reminder"],
+  },
+  {
+    name: "a snooze holds back reminders and changes, and then says that it is over and what has changed",
     watchers: [watcher({ remindMs: 600_000 })],
     steps: [...stuck, (w) => w.snooze(60 * MINUTE), ...placed, ...again, (w) => w.turn("web", IMAGE), 61 * MINUTE],
     want: ["stuck image-not-found 4/1"],
-    notes: ["opened", "snooze-over"],
+    notes: ["opened", "snooze-over", "changed"],
   },
   {
     name: "a snooze until resolved ends there",
