@@ -153,7 +153,11 @@ test("a deleted message is tried once, and then known to be gone", async () => {
   await idle();
   for (const words of ["one", "two"]) await edit("parent", words).then(idle);
   expect(callsTo("chat.update")).toHaveLength(1);
-  expect(await outbox.lookUp(post("parent").key)).toEqual({ state: "gone", reason: "message_not_found" });
+  expect(await outbox.lookUp(post("parent").key)).toEqual({
+    state: "gone",
+    reason: "message_not_found",
+    shownAt: expect.any(Number),
+  });
 });
 
 test("an archived channel is tried once", async () => {

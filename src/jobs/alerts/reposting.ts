@@ -3,21 +3,24 @@ import { type Alert, isOpen, messageIdOf } from "../../alerts/alert.js";
 import { reposted } from "../../alerts/life.js";
 import { pauseOf } from "../../approvals/pauses.js";
 import { groupBy } from "../../snapshot/multi-map.js";
+import type { PostState } from "../outbox/outbox.js";
 import { type Alerting, postKey } from "./alerting.js";
 
 /** Slack can call a channel open and still refuse a post, so the bot tries only so often unasked. */
 const MAX_REPOSTS = 3;
 const DELETED = "message_not_found";
 
+type Gone = Extract<PostState, { state: "gone" }>;
+
 /** Whether a message that Slack no longer has, or never took, should be posted anew. */
-type Verdict = (shown: readonly [Alert, ...Alert[]], reason: string) => Promise<boolean> | boolean;
+type Verdict = (shown: readonly [Alert, ...Alert[]], post: Gone) => Promise<boolean> | boolean;
 
 async function repost({ platform, alerts }: Alerting, cluster: string, isDue: Verdict): Promise<void> {
   if (await pauseOf(platform.redis, cluster)) return;
   const newIds = new Map<string, string>();
   for (const [id, shown] of groupBy((await alerts.read(cluster)).alerts.filter(isOpen), messageIdOf)) {
     const post = await platform.outbox.lookUp(postKey(id));
-    if (post?.state === "gone" && (await isDue(shown, post.reason))) newIds.set(id, randomUUID());
+    if (post?.state === "gone" && (await isDue(shown, post))) newIds.set(id, randomUUID());
   }
   if (newIds.size === 0) return;
   await alerts.update(cluster, (alert) => {
@@ -33,15 +36,20 @@ async function isOpenToAlerts({ platform }: Alerting, channel: string): Promise<
 
 /** Someone has just subscribed here, so the channel takes posts. */
 export function repostRefused(alerting: Alerting, cluster: string, channel: string): Promise<void> {
-  return repost(alerting, cluster, ([alert], reason) => alert.channel === channel && reason !== DELETED);
+  return repost(alerting, cluster, ([alert], { reason }) => alert.channel === channel && reason !== DELETED);
+}
+
+/** A deletion comes to light only at the next edit, so news is whatever came after the last edit that Slack took. */
+function hasNews({ snooze, causeSeenAt }: Alert, { shownAt = 0 }: Gone): boolean {
+  return !snooze && causeSeenAt > shownAt;
 }
 
 /** Posts what a channel missed while it was closed to the bot, and news of an alert whose message was deleted. */
 export async function repostLost(alerting: Alerting): Promise<void> {
-  const isDue: Verdict = ([{ channel, digest, note, reposts }], reason) => {
-    if (reposts >= MAX_REPOSTS) return false;
-    if (reason !== DELETED) return isOpenToAlerts(alerting, channel);
-    return !digest && (note.kind === "changed" || note.kind === "returned");
+  const isDue: Verdict = (shown, post) => {
+    const untried = shown.filter(({ reposts }) => reposts < MAX_REPOSTS);
+    if (post.reason === DELETED) return untried.some((alert) => hasNews(alert, post));
+    return untried.length > 0 && isOpenToAlerts(alerting, shown[0].channel);
   };
   for (const cluster of alerting.platform.clusterNames) await repost(alerting, cluster, isDue);
 }

@@ -58,7 +58,7 @@ interface Telling {
 export type PostState =
   | { readonly state: "waiting" }
   | { readonly state: "posted"; readonly channel: string; readonly ts: string }
-  | { readonly state: "gone"; readonly reason: string };
+  | { readonly state: "gone"; readonly reason: string; readonly shownAt?: number };
 
 /** Nobody asks again for what an alert says, so its content must last for as long as the courier tries. */
 function lasting(post: Post, { priority }: Destination): Post {
@@ -111,7 +111,7 @@ export class Outbox {
   async lookUp(key: string): Promise<PostState | undefined> {
     const record = await this.records.read(key);
     if (!record) return undefined;
-    if (record.gone) return { state: "gone", reason: record.gone };
+    if (record.gone) return { state: "gone", reason: record.gone, shownAt: record.shownAt };
     return record.ts ? { state: "posted", channel: record.channel, ts: record.ts } : { state: "waiting" };
   }
 

@@ -23,6 +23,8 @@ export const recordSchema = z.object({
     .transform((json) => messageSchema.parse(JSON.parse(json)))
     .optional(),
   ts: z.string().optional(),
+  /** When Slack last took a post or an edit of it. */
+  shownAt: z.coerce.number().optional(),
   /** Why the message can never be posted or edited. */
   gone: z.string().optional(),
 });
@@ -73,7 +75,7 @@ return {field("channel"), field("round"), field("ts") or ""}`;
 const CONFIRM = `
 local digest = redis.call("HGET", KEYS[1], "digest")
 if not digest then return 1 end
-redis.call("HSET", KEYS[1], "channel", ARGV[2], "ts", ARGV[3])
+redis.call("HSET", KEYS[1], "channel", ARGV[2], "ts", ARGV[3], "shownAt", ARGV[4])
 if digest ~= ARGV[1] then return 0 end
 redis.call("HDEL", KEYS[1], "pending")
 return 1`;
@@ -101,7 +103,7 @@ export class MessageRecords {
 
   /** Says whether Slack now has the newest content. */
   async confirm(key: string, digest: string, { channel, ts }: Posted): Promise<boolean> {
-    return (await this.#run(CONFIRM, key, digest, channel, ts)) === 1;
+    return (await this.#run(CONFIRM, key, digest, channel, ts, String(Date.now()))) === 1;
   }
 
   async giveUp(key: string, reason: string): Promise<void> {
