@@ -18,7 +18,7 @@ function memberOf(snapshot: Snapshot, stuck: StuckWorkloads, cohorts: readonly [
   const known = stage === "uncreated" ? podsOf(snapshot, workload) : waiting;
   return {
     workload: refOf(workload),
-    replicaSets: [...new Set(cohorts.flatMap(({ pods }) => replicaSetOf(workload, pods[0]) ?? []))],
+    replicaSets: [...new Set(cohorts.map(({ pods }) => replicaSetOf(workload, pods[0])))].flatMap((name) => name ?? []),
     subject: refOf(verdict.subject),
     stage,
     pods: waiting.length,

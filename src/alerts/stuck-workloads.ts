@@ -1,4 +1,4 @@
-import { groupBy, MultiMap } from "../snapshot/multi-map.js";
+import { groupBy } from "../snapshot/multi-map.js";
 import { type ObjectRef, refKey } from "../snapshot/object-ref.js";
 import type { Alert, Member } from "./alert.js";
 import { type Cohort, countPods, keysOf } from "./observation.js";
@@ -7,20 +7,19 @@ import { namesOf } from "./unread.js";
 /** Pods by the code of their cause. Not by cause, since each pod of a workload can have its own. */
 type Tally = Readonly<Record<string, number>>;
 
-function tallyOf(cohorts: Iterable<Cohort>): Tally {
+function tallyOf(cohorts: readonly Cohort[]): Tally {
   const byCode = groupBy(cohorts, ({ code }) => code);
   return Object.fromEntries(Array.from(byCode, ([code, alike]) => [code, countPods(alike)]));
 }
 
 /** All that is stuck in a cluster, watched or not, for following a workload's pods from one cause to the next. */
 export class StuckWorkloads {
-  readonly #cohorts = new MultiMap<string, Cohort>();
+  readonly #byWorkload: ReadonlyMap<string, readonly Cohort[]>;
+  #byReplicaSet: ReadonlyMap<string | undefined, readonly Cohort[]> | undefined;
   readonly #tallies = new Map<string, Tally>();
 
-  constructor(stuck: readonly Cohort[]) {
-    for (const cohort of stuck) {
-      for (const key of keysOf(cohort.workload, cohort.pods[0])) this.#cohorts.mark(key, cohort, true);
-    }
+  constructor(private readonly stuck: readonly Cohort[]) {
+    this.#byWorkload = groupBy(stuck, ({ workload }) => refKey(workload));
   }
 
   /** The workload's stuck pods other than these, which share a cause. */
@@ -34,9 +33,9 @@ export class StuckWorkloads {
   /** The cohorts that an alert's pods may have become. A workload's older trouble with other pods is not one. */
   heirsOf({ members, cause }: Alert): Cohort[] {
     return members.flatMap((member) => {
-      const names = this.#cohorts.get(refKey(member.workload)).size > 0 ? [member.workload] : namesOf(member);
+      const names = this.#byWorkload.has(refKey(member.workload)) ? [member.workload] : namesOf(member);
       return names.flatMap((name) =>
-        [...this.#cohorts.get(refKey(name))].filter(
+        this.#cohortsOf(name).filter(
           (cohort) => cohort.cause === cause || this.#isHeir(cohort, member, this.#tallyOf(name)),
         ),
       );
@@ -50,9 +49,17 @@ export class StuckWorkloads {
     return pods.some(({ uid, createdAt = 0 }) => createdAt > newestAt || sample.some((pod) => pod.uid === uid));
   }
 
+  #cohortsOf(workload: ObjectRef): readonly Cohort[] {
+    const own = this.#byWorkload.get(refKey(workload));
+    if (own || workload.kind !== "ReplicaSet") return own ?? [];
+    // Few sweeps ask by ReplicaSet, so the others do not pay for this index.
+    this.#byReplicaSet ??= groupBy(this.stuck, (cohort) => keysOf(cohort.workload, cohort.pods[0])[1]);
+    return this.#byReplicaSet.get(refKey(workload)) ?? [];
+  }
+
   #tallyOf(workload: ObjectRef): Tally {
     const key = refKey(workload);
-    const tally = this.#tallies.get(key) ?? tallyOf(this.#cohorts.get(key));
+    const tally = this.#tallies.get(key) ?? tallyOf(this.#cohortsOf(workload));
     this.#tallies.set(key, tally);
     return tally;
   }
