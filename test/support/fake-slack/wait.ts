@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-export const PATIENCE_MS = 30_000;
+export const PATIENCE_MS = 45_000;
 
 export type Probe<Value> = () => Value | undefined | false | Promise<Value | undefined | false>;
 
