@@ -64,7 +64,13 @@ function doubtsBeside(inquiry: Inquiry, outcome: Outcome, pod: Pod): Text[] {
   });
 }
 
-function caveatsOf(inquiry: Inquiry, outcome: Outcome, pod: Pod | undefined, { staleSince }: EngineOptions): Text[] {
+function caveatsOf(
+  inquiry: Inquiry,
+  outcome: Outcome,
+  pod: Pod | undefined,
+  lift: Remedy | undefined,
+  { staleSince }: EngineOptions,
+): Text[] {
   const caveats =
     staleSince === undefined
       ? []
@@ -72,7 +78,8 @@ function caveatsOf(inquiry: Inquiry, outcome: Outcome, pod: Pod | undefined, { s
   // The scheduler's last word is bound to differ on a pod that has just come to fit.
   if (pod && awaitsNode(pod) && outcome.state === "stuck") {
     const own = doubtsAbout(inquiry, pod);
-    caveats.push(...(own.length > 0 ? own : doubtsBeside(inquiry, outcome, pod)));
+    // A lift is planned only where none of its pods is in doubt.
+    caveats.push(...(own.length > 0 || lift ? own : doubtsBeside(inquiry, outcome, pod)));
   }
   if (outcome.state !== "ok" && !inquiry.snapshot.knows("Event")) caveats.push(unreadNote(inquiry, "Event"));
   return caveats;
@@ -127,7 +134,7 @@ export function diagnose(
       ...adviceOf(findings),
       ...tainting,
     ],
-    caveats: caveatsOf(inquiry, outcome, pod, options),
+    caveats: caveatsOf(inquiry, outcome, pod, lift, options),
     assumedMissing: uniqueRefs([
       ...inquiry.assumedMissing,
       ...(pod?.owner && !snapshot.find({ ...pod.owner, namespace: pod.namespace }) && pod.owner.kind !== "Node"
