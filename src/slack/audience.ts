@@ -44,6 +44,14 @@ export function canSee(audience: Audience, cluster: string): (namespace: string)
   return (namespace) => namespaces?.includes(namespace) ?? true;
 }
 
+/** The channel's default namespace, if the asker may see it in one of these clusters. */
+export function homeNamespace(
+  { audience, defaults }: { readonly audience: Audience; readonly defaults: { readonly namespace?: string } },
+  clusters: readonly string[],
+): string | undefined {
+  return clusters.some((name) => canSee(audience, name)(defaults.namespace ?? "")) ? defaults.namespace : undefined;
+}
+
 /** What both may see. */
 export function intersection(one: Audience, other: Audience): Audience {
   return one.flatMap(({ cluster, namespaces }) => {

@@ -10,9 +10,9 @@ import { listSubscriptions, unsubscribe } from "./listing.js";
 import { CHECK_NAMESPACES, checkNamespaces } from "./namespace-check.js";
 import { checkForOutages } from "./outages.js";
 import { repostLost } from "./reposting.js";
+import { audienceFor } from "./scope.js";
 import { subscribe } from "./subscribe.js";
 import { SWEEP, sweep } from "./sweep.js";
-import { audienceFor } from "./watchers.js";
 
 const LIMITS_EVERY_MS = 10_000;
 const REPOST_EVERY_MS = 30_000;

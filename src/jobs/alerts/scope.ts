@@ -4,14 +4,24 @@ import { type Audience, audienceOf, intersection, seesAllOf } from "../../slack/
 
 type Scoped = Interest & Pick<Subscription, "channel" | "createdBy" | "limit">;
 
-/** What a subscription watches in effect: what it asks for, within its channel's limit and its maker's. */
+export function audienceFor(config: Config, { channel, createdBy }: Scoped): Audience {
+  return audienceOf(config, { channel, user: createdBy });
+}
+
+/** What its channel and its maker may see, by this config and by the limit that was recorded with it. */
+export function allowedTo(config: Config, subscription: Scoped): Audience {
+  const audience = audienceFor(config, subscription);
+  return subscription.limit ? intersection(audience, subscription.limit) : audience;
+}
+
+/** What a subscription watches in effect: what it asks for, within what it is allowed. */
 export function scopeOf(config: Config, subscription: Scoped): Audience {
-  const { channel, createdBy, namespaces, limit } = subscription;
-  const allowed = audienceOf(config, { channel, user: createdBy });
+  const { namespaces } = subscription;
+  const allowed = allowedTo(config, subscription);
   const asked = allowed
     .filter(({ cluster }) => coversCluster(subscription, cluster))
     .map(({ cluster }) => (namespaces.length > 0 ? { cluster, namespaces } : { cluster }));
-  return intersection(asked, limit ? intersection(allowed, limit) : allowed);
+  return intersection(asked, allowed);
 }
 
 /** The part of a subscription that a viewer may know of, if any. */

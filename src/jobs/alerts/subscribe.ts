@@ -11,7 +11,7 @@ import type { Request } from "../../bot/feature.js";
 import { code, series, type Text, text } from "../../diagnosis/text.js";
 import { formatDuration } from "../../diagnosis/words.js";
 import { subscribedView } from "../../slack/alerts/subscription-views.js";
-import { canSee } from "../../slack/audience.js";
+import { canSee, homeNamespace } from "../../slack/audience.js";
 import type { CommandOf } from "../../slack/grammar/command.js";
 import { notice } from "../../slack/views/message.js";
 import type { Alerting } from "./alerting.js";
@@ -23,9 +23,7 @@ const FORGETFUL = text`The bot's Redis keeps nothing on disk, so it will forget 
 function wanted({ platform }: Alerting, command: CommandOf<"subscribe">, request: Request): Subscription {
   const { defaults, channel, user, audience } = request;
   const isDefault = command.namespaces.length === 0 && !command.allNamespaces;
-  const home = request.clusters(command.cluster).some((name) => canSee(audience, name)(defaults.namespace ?? ""))
-    ? defaults.namespace
-    : undefined;
+  const home = homeNamespace(request, request.clusters(command.cluster));
   const interest = {
     ...command,
     cluster: command.cluster ?? defaults.cluster,

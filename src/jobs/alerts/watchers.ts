@@ -4,20 +4,16 @@ import { coversCluster, type Subscription } from "../../alerts/subscription.js";
 import { declaredRoutes, declaredSubscriptions, type Route } from "../../config/alerts.js";
 import type { Config } from "../../config/config.js";
 import { channelId } from "../../config/fields.js";
-import { type Audience, audienceOf, namespacesIn, narrower } from "../../slack/audience.js";
+import { audienceOf, namespacesIn } from "../../slack/audience.js";
 import { groupBy } from "../../snapshot/multi-map.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
-
-export function audienceFor(config: Config, { channel, createdBy }: Subscription): Audience {
-  return audienceOf(config, { channel, user: createdBy });
-}
+import { allowedTo } from "./scope.js";
 
 /** The subscriptions with a fixed channel, stored or declared, that may see something of this cluster. */
 export function fixedWatchers(config: Config, stored: readonly Subscription[], cluster: string): Watcher[] {
   return [...stored, ...declaredSubscriptions(config.alerts)].flatMap((subscription) => {
     if (!coversCluster(subscription, cluster)) return [];
-    const recorded = subscription.limit && namespacesIn(subscription.limit, cluster);
-    const limit = narrower(namespacesIn(audienceFor(config, subscription), cluster), recorded);
+    const limit = namespacesIn(allowedTo(config, subscription), cluster);
     return limit?.length === 0 ? [] : [{ channel: subscription.channel, interest: subscription, limit }];
   });
 }

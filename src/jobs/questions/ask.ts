@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Platform } from "../../bot/feature.js";
 import { code, series, type Text, text } from "../../diagnosis/text.js";
 import { formatDuration } from "../../diagnosis/words.js";
-import { canSee } from "../../slack/audience.js";
+import { homeNamespace } from "../../slack/audience.js";
 import type { CommandOf } from "../../slack/grammar/command.js";
 import { NOTHING_VISIBLE, noWorker, REDIS_DOWN, RESTARTING } from "../../slack/notices.js";
 import type { Request } from "../../slack/request.js";
@@ -26,11 +26,8 @@ interface OpenQuestion {
 }
 
 function questionOf(command: Asked, request: Request, clusters: readonly string[]): Question {
-  const { id, user, channel, responseUrl, audience, threadTs, isPrivate, channelError, slashCommand, defaults } =
-    request;
-  const home = clusters.some((name) => canSee(audience, name)(defaults.namespace ?? ""))
-    ? defaults.namespace
-    : undefined;
+  const { id, user, channel, responseUrl, audience, threadTs, isPrivate, channelError, slashCommand } = request;
+  const home = homeNamespace(request, clusters);
   const about: Question["about"] =
     command.name === "explain"
       ? { command: "explain", target: command.target, preferredNamespace: home }
