@@ -3,7 +3,7 @@ import { type Recheck, recheck } from "../engine/recheck.js";
 import { edited } from "../remedies/changes.js";
 import { fitsOn } from "../remedies/what-if.js";
 import type { Node } from "../snapshot/kinds/node.js";
-import { podsOf } from "../snapshot/ownership.js";
+import { waitingPodsOf } from "../snapshot/ownership.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { editOf, isAfter } from "./change.js";
 import { type Halt, unseenEvictions } from "./gates.js";
@@ -24,9 +24,7 @@ function recheckRest(snapshot: Snapshot, plan: Plan, options: EngineOptions): Re
     .map((node) => edited(node, remedy));
   const closed = (node: Node): Node =>
     remedy.taint ? { ...node, taints: [...node.taints, remedy.taint] } : { ...node, unschedulable: true };
-  const waiting = remedy.workloads
-    .flatMap((workload) => podsOf(snapshot, workload))
-    .filter((pod) => snapshot.pods.waiting.has(pod) && pod.spec.gates.length === 0);
+  const waiting = waitingPodsOf(snapshot, remedy.workloads).filter(({ spec }) => spec.gates.length === 0);
   return snapshot.suppose({ put: opened }, (alsoPut) => {
     for (const pod of waiting) {
       const home = fitsOn(snapshot, pod, opened);

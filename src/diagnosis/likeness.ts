@@ -1,6 +1,7 @@
 import type { Pod } from "../snapshot/kinds/pod.js";
 import type { Volume } from "../snapshot/kinds/pod-volumes.js";
 import { refKey } from "../snapshot/object-ref.js";
+import { remembering } from "../snapshot/remembering.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 
 function plain(_: string, value: unknown): unknown {
@@ -10,18 +11,13 @@ function plain(_: string, value: unknown): unknown {
 
 /** Sorts pods into those that fit the same nodes, so that one can be judged for all. */
 export class Likeness {
-  readonly #known = new Map<Pod, string>();
+  readonly of: (pod: Pod) => string = remembering((pod) => this.#describe(pod));
+
   readonly #ids = new Map<unknown, number>();
   #repelledKeys: ReadonlySet<string> | undefined;
   #reservations: ReadonlySet<string> | undefined;
 
   constructor(private readonly snapshot: Snapshot) {}
-
-  of(pod: Pod): string {
-    const likeness = this.#known.get(pod) ?? this.#describe(pod);
-    this.#known.set(pod, likeness);
-    return likeness;
-  }
 
   /** Tells apart the pods that `of` takes for one though their claims have other names. */
   withClaims(pod: Pod): string {

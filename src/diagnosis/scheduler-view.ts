@@ -36,7 +36,7 @@ export function schedulerView(inquiry: Inquiry, pod: Pod, { verdicts }: Placemen
   const isOurs = (filter: string): boolean =>
     verdicts.some(({ blockers }) => blockers.some((blocker) => blocker.filter === filter)) ||
     // The verdicts on a pinned pod leave out the nodes that its affinity excludes.
-    (filter === "NodeAffinity" && verdicts.length < inquiry.snapshot.nodes.length);
+    (filter === "NodeAffinity" && !inquiry.isJudgedEverywhere(pod));
   return {
     message: said.replace(/ (?:no new claims to deallocate, )?preemption: .*/s, ""),
     foreignReasons: reasons.filter(({ filter }) => !filter).map((reason) => reason.text),

@@ -13,7 +13,7 @@ import { assess } from "../remedies/risk.js";
 import type { Node } from "../snapshot/kinds/node.js";
 import type { Pod } from "../snapshot/kinds/pod.js";
 import { compareRefs, type ObjectRef, refOf } from "../snapshot/object-ref.js";
-import { podsOf } from "../snapshot/ownership.js";
+import { waitingPodsOf } from "../snapshot/ownership.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { CORDON_TAINT, isTolerated, tolerates } from "../snapshot/taint.js";
 import type { EngineOptions } from "./diagnosis.js";
@@ -26,10 +26,6 @@ export type Recheck =
 
 function editOf(change: NodeChange): Edit {
   return change.action === "uncordon" ? { action: change.action } : { action: change.action, taint: change.taint };
-}
-
-function waitingPods({ snapshot }: Inquiry, { workloads }: NodeRemedy): Pod[] {
-  return workloads.flatMap((workload) => podsOf(snapshot, workload)).filter((pod) => snapshot.pods.waiting.has(pod));
 }
 
 function nodeChanged(snapshot: Snapshot, seen: NodeRemedy): Text | undefined {
@@ -58,7 +54,7 @@ function proveAgain(inquiry: Inquiry, seen: NodeRemedy, nodes: readonly Node[]):
       text`The finding no longer holds, or no healthy worker could take the pods.`
     );
   }
-  const [waiting] = waitingPods(inquiry, seen);
+  const [waiting] = waitingPodsOf(inquiry.snapshot, seen.workloads);
   if (!waiting) return text`No pod that this plan was for is still waiting.`;
   const unfit = nodes.find((node) => !assess(inquiry, node, edit));
   if (unfit) return text`Node ${unfit} is no longer a safe place: it is unhealthy, or work on it has begun.`;
@@ -93,7 +89,7 @@ function judge(inquiry: Inquiry, seen: NodeRemedy, { policy, isStale }: Limits):
 
 function replacementFor(inquiry: Inquiry, seen: NodeRemedy, limits: Limits): NodeRemedy | undefined {
   const node = seen.action === "add-taint" ? inquiry.snapshot.get("Node", seen.nodes[0] ?? "") : undefined;
-  const edit = waitingPods(inquiry, seen)
+  const edit = waitingPodsOf(inquiry.snapshot, seen.workloads)
     .map((pod) => editFor(inquiry.ask(pod)))
     .find(Boolean);
   const remedy =

@@ -9,7 +9,7 @@ import { join, type Text, text } from "../diagnosis/text.js";
 import type { Node } from "../snapshot/kinds/node.js";
 import type { Pod } from "../snapshot/kinds/pod.js";
 import { type ObjectRef, refKey, uniqueRefs } from "../snapshot/object-ref.js";
-import { podsOf } from "../snapshot/ownership.js";
+import { waitingPodsOf } from "../snapshot/ownership.js";
 import { formatTaint } from "../snapshot/taint.js";
 import { blastRadiusOf, describeBlastRadius } from "./blast-radius.js";
 import { commandFor, type Edit, titleFor } from "./changes.js";
@@ -33,11 +33,7 @@ export function editKey({ action, taint }: Edit): string {
 
 /** The workloads' waiting pods that this very edit is the answer for. */
 export function podsHeldBy(inquiry: Inquiry, edit: Edit, workloads: readonly ObjectRef[]): Pod[] {
-  const { snapshot } = inquiry;
-  const waiting = workloads
-    .flatMap((workload) => podsOf(snapshot, workload))
-    .filter((pod) => snapshot.pods.waiting.has(pod));
-  return waitingAlike(inquiry, waiting)
+  return waitingAlike(inquiry, waitingPodsOf(inquiry.snapshot, workloads))
     .flat()
     .filter((pod) => {
       const own = editFor(inquiry.ask(pod));

@@ -1,8 +1,8 @@
 import type { Pod } from "../snapshot/kinds/pod.js";
 import type { PodAffinityTerm } from "../snapshot/kinds/pod-spec.js";
+import { remembering } from "../snapshot/remembering.js";
 import { type Labels, matchesSelector } from "../snapshot/selector.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
-import { remembering } from "./filter.js";
 import { minorVersionOf } from "./version.js";
 
 const NAME_LABEL = "kubernetes.io/metadata.name";

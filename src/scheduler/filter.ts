@@ -19,18 +19,6 @@ export type NodeCheck = (node: Node, nominated: readonly Pod[]) => readonly Bloc
 /** Does a pod's share of the work, and notes its gaps, as upstream's PreFilter does. No check: nothing to check. */
 export type Filter = (attempt: Attempt) => NodeCheck | undefined;
 
-/** Builds each key's value once, so that the nodes of one domain share one blocker. */
-export function remembering<Key, Value>(build: (key: Key) => Value): (key: Key) => Value {
-  const built = new Map<Key, Value>();
-  return (key) => {
-    const known = built.get(key);
-    if (known !== undefined) return known;
-    const value = build(key);
-    built.set(key, value);
-    return value;
-  };
-}
-
 /** The node that a pod takes room on. The scheduler forgets ended pods, and those whose node is gone. */
 export function hostOf(snapshot: Snapshot, pod: Pod): Node | undefined {
   return pod.nodeName && !hasEnded(pod) ? snapshot.get("Node", pod.nodeName) : undefined;

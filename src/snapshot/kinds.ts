@@ -15,6 +15,7 @@ import {
   volumeAttachment,
 } from "./kinds/storage.js";
 import { workload } from "./kinds/workload.js";
+import { remembering } from "./remembering.js";
 
 /** Each schema checks an object as the API writes it, and keeps only the fields that the engine reads. */
 const SCHEMAS = {
@@ -55,11 +56,9 @@ export function isKind(kind: string): kind is Kind {
   return Object.hasOwn(SCHEMAS, kind);
 }
 
-const compiled = new Map<Kind, z.ZodType>();
+const compiled = remembering((kind: Kind) => z.compile<z.ZodType>(SCHEMAS[kind]));
 
 /** Throws a ZodError that says where the object is bad. */
 export function slim<K extends Kind>(kind: K, raw: unknown): ObjectOf<K> {
-  const schema = compiled.get(kind) ?? z.compile<z.ZodType>(SCHEMAS[kind]);
-  compiled.set(kind, schema);
-  return schema.parse(raw) as ObjectOf<K>;
+  return compiled(kind).parse(raw) as ObjectOf<K>;
 }

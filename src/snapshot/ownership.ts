@@ -32,3 +32,7 @@ export function podsOf(snapshot: Snapshot, ref: ObjectRef): Pod[] {
     .filter((each) => each.kind === "Pod")
     .sort(compareRefs);
 }
+
+export function waitingPodsOf(snapshot: Snapshot, workloads: readonly ObjectRef[]): Pod[] {
+  return workloads.flatMap((workload) => podsOf(snapshot, workload)).filter((pod) => snapshot.pods.waiting.has(pod));
+}

@@ -2,11 +2,12 @@ import type { Pod } from "../../snapshot/kinds/pod.js";
 import type { PodAffinityTerm } from "../../snapshot/kinds/pod-spec.js";
 import { groupBy } from "../../snapshot/multi-map.js";
 import { compareText } from "../../snapshot/object-ref.js";
+import { remembering } from "../../snapshot/remembering.js";
 import { matchesSelector } from "../../snapshot/selector.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";
 import { asSchedulerReads, podsSelectedBy, readsNamespaceLabels, selectionBy, termSelects } from "../affinity-terms.js";
 import type { InterPodBlocker } from "../blockers.js";
-import { type Attempt, allOf, hostOf, type NodeCheck, remembering } from "../filter.js";
+import { type Attempt, allOf, hostOf, type NodeCheck } from "../filter.js";
 
 const filter = "InterPodAffinity";
 

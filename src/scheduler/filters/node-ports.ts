@@ -1,6 +1,7 @@
 import type { HostPort, PodSpec } from "../../snapshot/kinds/pod-spec.js";
 import { compareRefs } from "../../snapshot/object-ref.js";
-import { type Attempt, type NodeCheck, remembering } from "../filter.js";
+import { remembering } from "../../snapshot/remembering.js";
+import type { Attempt, NodeCheck } from "../filter.js";
 import { minorVersionOf } from "../version.js";
 
 const ANY_ADDRESS = "0.0.0.0";
