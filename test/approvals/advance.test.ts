@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { type AuditEntry, recentEntries, trimAudit } from "../../src/approvals/audit.js";
 import { decide } from "../../src/approvals/clicks.js";
 import { pause } from "../../src/approvals/pauses.js";
@@ -6,17 +6,11 @@ import { offersUndo } from "../../src/approvals/plan.js";
 import { INDEX, PlanConflict, type Step, trimIndexes } from "../../src/approvals/plan-store.js";
 import { approversOfFix } from "../../src/approvals/queries.js";
 import { nodeIn, podIn } from "../support/objects.js";
-import { startMemoryRedis } from "../support/redis.js";
+import { clockedRedis } from "./clocked-redis.js";
 import { clickOf } from "./plans.js";
 import { POD, stageOn, TAINT } from "./stage.js";
 
-let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
-beforeAll(async () => {
-  redis = await startMemoryRedis();
-  vi.useFakeTimers({ toFake: ["Date"] });
-});
-afterEach(() => redis.client.flushall());
-afterAll(() => redis.stop());
+const redis = clockedRedis();
 
 const stage = () => stageOn(redis.client);
 

@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
 import { pino } from "pino";
 import { Registry } from "prom-client";
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { pauseOf } from "../../src/approvals/pauses.js";
 import type { Plan } from "../../src/approvals/plan.js";
 import { PlanStore } from "../../src/approvals/plan-store.js";
@@ -12,19 +12,11 @@ import { onPlanClick } from "../../src/jobs/approvals/pressing.js";
 import type { PostState } from "../../src/jobs/outbox/outbox.js";
 import type { Press } from "../../src/slack/approvals/buttons.js";
 import type { Message } from "../../src/slack/views/message.js";
-import { startMemoryRedis } from "../support/redis.js";
+import { clockedRedis } from "./clocked-redis.js";
 import { appliedOf, configOf, MAINTENANCE, planOf, remedyOf } from "./plans.js";
 
-let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
-beforeAll(async () => {
-  redis = await startMemoryRedis();
-  vi.useFakeTimers({ toFake: ["Date"], now: 2000 });
-});
-afterEach(async () => {
-  vi.restoreAllMocks();
-  await redis.client.flushall();
-});
-afterAll(() => redis.stop());
+const redis = clockedRedis(2000);
+afterEach(() => vi.restoreAllMocks());
 
 /** The Slack role's side of a stored plan, whose message is in this state. */
 async function officeFor(plan: Plan, post: PostState = { state: "waiting" }) {

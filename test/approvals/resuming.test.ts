@@ -1,15 +1,9 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { nodeIn, pod, podIn, snapshotOf } from "../support/objects.js";
-import { startMemoryRedis } from "../support/redis.js";
+import { clockedRedis } from "./clocked-redis.js";
 import { stageOn, TAINT } from "./stage.js";
 
-let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
-beforeAll(async () => {
-  redis = await startMemoryRedis();
-  vi.useFakeTimers({ toFake: ["Date"] });
-});
-afterEach(() => redis.client.flushall());
-afterAll(() => redis.stop());
+const redis = clockedRedis();
 
 const CORDONED = { unschedulable: true };
 const TAINTED = { taints: [TAINT] };

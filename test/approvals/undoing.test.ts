@@ -1,15 +1,9 @@
-import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { startMemoryRedis } from "../support/redis.js";
+import { expect, test } from "vitest";
+import { clockedRedis } from "./clocked-redis.js";
 import { configOf } from "./plans.js";
 import { stageOn } from "./stage.js";
 
-let redis: Awaited<ReturnType<typeof startMemoryRedis>>;
-beforeAll(async () => {
-  redis = await startMemoryRedis();
-  vi.useFakeTimers({ toFake: ["Date"] });
-});
-afterEach(() => redis.client.flushall());
-afterAll(() => redis.stop());
+const redis = clockedRedis();
 
 /** Applies a plan, changes the operator's limits, and presses Undo. */
 async function undoUnder(section: object, options?: Parameters<typeof stageOn>[1]) {
